@@ -1,0 +1,30 @@
+"""A few labelled sentences and raw text in, a fast named-entity recogniser out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from nerle.document import Document, Entity
+from nerle.errors import NerleError
+
+if TYPE_CHECKING:
+    from nerle.evaluation import evaluate
+    from nerle.runtime.recogniser import Recogniser, load
+    from nerle.training.pretrain import pretrain
+    from nerle.training.train import train
+
+__all__ = ["Document", "Entity", "NerleError", "Recogniser", "evaluate", "load", "pretrain", "train"]
+
+# Imported on first use, so that `nerle --help` stays quick and tagging never needs PyTorch.
+_HOMES = {
+    "Recogniser": "nerle.runtime.recogniser",
+    "evaluate": "nerle.evaluation",
+    "load": "nerle.runtime.recogniser",
+    "pretrain": "nerle.training.pretrain",
+    "train": "nerle.training.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nerle' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,3 @@
+from nerle.cli import main
+
+main()

@@ -1,0 +1,34 @@
+"""The `nerle` command. Each command imports what it needs when it runs, so that start-up is quick."""
+
+import os
+import sys
+
+import typer
+
+from nerle.cli import evaluate, tag, training
+from nerle.console import say
+from nerle.errors import NerleError
+
+app = typer.Typer(
+    help="A few labelled sentences and raw text in, a fast named-entity recogniser out.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (tag.tag, training.train, training.pretrain, evaluate.evaluate):
+    app.command()(command)
+
+
+def main() -> None:
+    # nerle's threads do not go through BLAS, whose idle ones would spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="nerle")
+    except NerleError as error:
+        say(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        say(f"Error: {place}{error.strerror or error}. Put that right, then run the command again.")
+        sys.exit(1)

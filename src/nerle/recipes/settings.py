@@ -1,0 +1,133 @@
+"""Every setting that a recipe can hold, with its default."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from nerle.document.tags import Scheme
+
+Count = Annotated[int, Field(ge=0)]
+Positive = Annotated[int, Field(gt=0)]
+Width = Annotated[int, Field(ge=4, le=8192)]
+OptionalWidth = Annotated[int, Field(ge=0, le=8192)]
+Rate = Annotated[float, Field(ge=0, le=0.95)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class TextSettings(Section):
+    fold_case: bool = True
+
+
+class VocabularySettings(Section):
+    raw_min_count: Positive = 3
+    labelled_min_count: Positive = 1
+    most_words: Positive = 50_000
+    most_affixes: Count = 0
+    most_bigrams: Count = 0
+
+
+class VectorSettings(Section):
+    width: Width = 128
+    window: Positive = 4
+    bigram_width: Width = 48
+    epochs: Positive = 15
+    file: str = ""
+
+
+class LanguageModelSettings(Section):
+    layers: Count = 1
+    width: Width = 384
+    embedding_width: Width = 128
+    softmax_width: Width = 192
+    tied: bool = True
+    bigrams: bool = True
+    dropout: Rate = 0.0
+    word_dropout: Rate = 0.0
+
+
+class TaggerSettings(Section):
+    embedding: Literal["none", "random", "frozen", "tuned"] = "tuned"
+    embedding_width: Width = 128
+    bigram_width: OptionalWidth = 0
+    character_width: OptionalWidth = 0
+    character_embedding_width: Width = 32
+    width: Width = 128
+    second_bilstm: bool = False
+    narrow_layer: bool = False
+    scheme: Scheme = "BIOES"
+    dropout: Rate = 0.4
+    word_dropout: Rate = 0.1
+
+
+class FusionSettings(Section):
+    directions: Literal["none", "forward", "backward", "both"] = "both"
+    optional: bool = True
+    layers: Literal["top", "mix"] = "top"
+    layer_norm: bool = True
+    site: Literal["replace", "input", "hidden", "both"] = "input"
+    operator: Literal["concatenation", "gate"] = "concatenation"
+    projection: OptionalWidth = 192
+    dropout: Rate = 0.2
+
+
+class Schedule(Section):
+    epochs: Count = 0
+    patience: Count = 15
+    batch_tokens: Count = 0
+    batch_sentences: Count = 0
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.003
+    table_rate: Amount = 1.0
+    projection_rate: Amount = 0.15
+    decay: Literal["linear", "exponential", "inverse"] = "linear"
+    decay_rate: Amount = 0.0
+    weight_decay: Amount = 0.05
+    beta2: Annotated[float, Field(gt=0, lt=1)] = 0.99
+    clip: Amount = 5.0
+    precision: Literal["auto", "float32"] = "auto"
+
+
+class PretrainingSchedule(Schedule):
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.005
+    weight_decay: Amount = 0.02
+    clip: Amount = 1.0
+    with_labelled_text: bool = True
+
+
+class ExportSettings(Section):
+    storage: Literal["int8", "float32"] = "int8"
+
+
+class Recipe(Section):
+    description: str = ""
+    text: TextSettings = TextSettings()
+    vocabulary: VocabularySettings = VocabularySettings()
+    vectors: VectorSettings = VectorSettings()
+    language_model: LanguageModelSettings = LanguageModelSettings()
+    pretraining: PretrainingSchedule = PretrainingSchedule()
+    tagger: TaggerSettings = TaggerSettings()
+    fusion: FusionSettings = FusionSettings()
+    training: Schedule = Schedule()
+    export: ExportSettings = ExportSettings()
+
+    @model_validator(mode="after")
+    def _refuse_senseless(self) -> Self:
+        tagger, fusion = self.tagger, self.fusion
+        fused = fusion.directions != "none"
+        has_input = tagger.embedding != "none" or tagger.character_width > 0
+        if fusion.site == "replace" and not fused:
+            raise ValueError(
+                'fusion.site = "replace" needs a language model, but fusion.directions is "none"'
+            )
+        if fusion.site == "replace" and fusion.operator == "gate":
+            raise ValueError(
+                'fusion.site = "replace" leaves fusion.operator = "gate" nothing to weigh against'
+            )
+        if not has_input and fusion.site != "replace":
+            raise ValueError(
+                'tagger.embedding = "none" with tagger.character_width = 0 leaves tokens no input'
+            )
+        return self

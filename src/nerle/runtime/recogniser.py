@@ -1,0 +1,90 @@
+"""A loaded model."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import onnxruntime
+
+from nerle.arrays import Floats, Ints
+from nerle.cores import usable_cores
+from nerle.document import Entity
+from nerle.document.tags import TagSet
+from nerle.errors import NerleError
+from nerle.runtime.crf import Crf
+from nerle.runtime.folder import NETWORK, Folder, open_folder
+from nerle.runtime.tagging import TaggingJob
+from nerle.text.tokens import chunked
+
+_BATCH_TOKENS = 1024
+# The first results come soon; later chunks are large, so that like lengths find each other.
+_FIRST_CHUNK, _LARGEST_CHUNK = 8_192, 131_072
+
+
+class Recogniser:
+    """Finds entities in texts. It keeps nothing between calls, and threads may share it."""
+
+    def __init__(self, folder: Folder, threads: int | None = None) -> None:
+        if threads is not None and threads < 1:
+            raise NerleError(f"threads is {threads}. Give 1 or more, or leave it out to use every core.")
+        self.labels = tuple(folder.manifest.labels)
+        self.vocabulary = folder.vocabulary()
+        self._threads = threads or usable_cores()
+        self._crf = Crf(TagSet(self.labels, folder.manifest.scheme))
+        self._weights = folder.weights()  # ONNX Runtime may read these arrays in place
+        self._transitions = self._weights["transitions"]
+        self._session = _open_session(folder.read(NETWORK), self._weights)
+        self._input_names = [argument.name for argument in self._session.get_inputs()]
+
+    def __call__(self, text: str) -> list[Entity]:
+        if not isinstance(text, str):
+            raise TypeError(f"A text must be a str, not {type(text).__name__}. For many texts, use .pipe().")
+        if len(text) > _BATCH_TOKENS:
+            return next(self.pipe([text]))
+        job = TaggingJob([text], self.vocabulary, _BATCH_TOKENS)
+        return self._finish(job, map(partial(self._run, job), job.batches))[0]
+
+    def pipe(self, texts: Iterable[str], *, batch_tokens: int = _BATCH_TOKENS) -> Iterator[list[Entity]]:
+        """Each text's entities, lazily and in order. It reads at most two chunks ahead."""
+        if isinstance(texts, str):
+            raise TypeError("pipe() takes many texts. For one, call the recogniser: ner(text).")
+        pool = ThreadPoolExecutor(self._threads)
+        # While the pool runs the network on one chunk, this thread decodes the last and encodes the next.
+        running: deque[tuple[TaggingJob, Iterator[Floats]]] = deque()
+        try:
+            for chunk in chunked(texts, _FIRST_CHUNK, _LARGEST_CHUNK):
+                job = TaggingJob(chunk, self.vocabulary, batch_tokens)
+                running.append((job, pool.map(partial(self._run, job), job.batches)))
+                if len(running) > 1:
+                    yield from self._finish(*running.popleft())
+            if running:
+                yield from self._finish(*running.popleft())
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _run(self, job: TaggingJob, batch: Ints) -> Floats:
+        inputs = job.inputs(batch)
+        emissions: Floats = self._session.run(None, {name: inputs[name] for name in self._input_names})[0]
+        return emissions
+
+    def _finish(self, job: TaggingJob, outputs: Iterable[Floats]) -> list[list[Entity]]:
+        return job.entities(outputs, self._crf, self._transitions)
+
+
+def _open_session(graph: bytes, weights: dict[str, Floats]) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # An LSTM's steps are too small to share between cores; whole batches run side by side instead.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    # The graph names its weights and holds none, so one file serves tagging and further training.
+    names = [name for name in weights if name != "transitions"]
+    values = [onnxruntime.OrtValue.ortvalue_from_numpy(weights[name]) for name in names]
+    options.add_external_initializers(names, values)
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def load(model: str | os.PathLike[str], *, threads: int | None = None) -> Recogniser:
+    """Opens a model folder, or a bundled model by name. `threads` defaults to every usable core."""
+    return Recogniser(open_folder(model, "model"), threads)

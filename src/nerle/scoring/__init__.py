@@ -1,0 +1,1 @@
+"""How good predictions and data are."""

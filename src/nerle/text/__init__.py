@@ -1,0 +1,1 @@
+"""From strings to sentences of token ids with true offsets."""

@@ -1,0 +1,32 @@
+"""A run's wall time, and the part of it that a stage may use."""
+
+import math
+import time
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Times are seconds since the run began, counting its time before any interruption."""
+
+    origin: float
+    limit: float = math.inf
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.origin
+
+    @property
+    def left(self) -> float:
+        return self.limit - self.elapsed
+
+    @property
+    def is_limited(self) -> bool:
+        return math.isfinite(self.limit)
+
+    def share(self, fraction: float) -> "Clock":
+        """A clock that stops once `fraction` of the time now left has gone."""
+        return replace(self, limit=self.elapsed + fraction * self.left)
+
+    def less(self, seconds: float) -> "Clock":
+        return replace(self, limit=self.limit - seconds)

@@ -1,0 +1,118 @@
+"""Raw text as a token stream on disk, so that its size is not bounded by memory."""
+
+import json
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from nerle.arrays import Bools, Ints, ranges
+from nerle.atomic import whole_file, write_whole
+from nerle.console import say
+from nerle.errors import NerleError
+from nerle.text.sentences import Runs, sentences_of
+from nerle.text.tokens import chunked, tokenise
+from nerle.training.clock import Clock
+
+_SEGMENT_CHARACTERS = 65_536
+_SEGMENTS_IN_BLOCK = 16
+# A word first met after this many others is too rare to be worth the memory.
+_MOST_WORDS = 2_000_000
+_RARE_WORD = "\ufffd"
+_HELD_OUT_TOKENS = 50_000
+_FEWEST_TOKENS = 100
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """`stream` indexes `spellings`. It is read in segments, between the boundaries at `edges`."""
+
+    stream: Ints
+    spellings: list[str]
+    counts: Ints
+    edges: list[int]
+
+    @property
+    def tokens(self) -> int:
+        return int(self.counts[1:].sum())
+
+    def blocks(self, generator: np.random.Generator) -> Iterator[Runs]:
+        """The sentences to learn from, about a million characters at a time, from all over the text."""
+        order = generator.permutation(len(self.edges) - 1)
+        for first in range(0, len(order), _SEGMENTS_IN_BLOCK):
+            sentences = self._sentences(order[first : first + _SEGMENTS_IN_BLOCK].tolist())
+            yield sentences[~np.isin(sentences.starts, self.held_out.starts)]
+
+    def block_streams(self, generator: np.random.Generator) -> Iterator[Ints]:
+        for block in self.blocks(generator):
+            yield np.append(self.stream[ranges(block.starts - 1, block.lengths + 1)], 0)
+
+    @cached_property
+    def held_out(self) -> Runs:
+        """Chosen by their words, so that a repeated sentence is never on both sides."""
+        one_in = max(20, self.tokens // _HELD_OUT_TOKENS)
+        hashes = np.array([zlib.crc32(word.encode()) for word in self.spellings], np.int64)
+        chosen = []
+        for segment in range(len(self.edges) - 1):
+            start, end = self.edges[segment : segment + 2]
+            sentences = self._sentences([segment])
+            is_chosen: Bools = (
+                np.add.reduceat(hashes[self.stream[start:end]], sentences.starts - start) % one_in == 0
+            )
+            chosen.append(sentences[is_chosen])
+        held_out = Runs.joined(chosen)
+        is_usable = 0 < held_out.lengths.sum() < self.tokens / 2
+        return held_out if is_usable else self._sentences([0])[:1]
+
+    def _sentences(self, segments: list[int]) -> Runs:
+        parts = []
+        for segment in segments:
+            start, end = self.edges[segment : segment + 2]
+            sentences = sentences_of(self.stream[start : end + 1])
+            parts.append(Runs(sentences.starts + start, sentences.lengths))
+        return Runs.joined(parts)
+
+
+def prepare_corpus(texts: Iterable[str], folder: Path, clock: Clock) -> Corpus:
+    """Tokenises `texts` into `folder`, unless an interrupted run already has."""
+    stream_file, index_file = folder / "corpus.int32", folder / "corpus.json"
+    if not index_file.exists():
+        write_whole(index_file, json.dumps(_write_stream(texts, stream_file, clock)).encode())
+    index = json.loads(index_file.read_bytes())
+    stream = np.asarray(np.memmap(stream_file, np.int32, "r"))
+    corpus = Corpus(stream, index["spellings"], np.array(index["counts"]), index["edges"])
+    if corpus.tokens < _FEWEST_TOKENS or corpus.counts[0] < 2:
+        raise NerleError(
+            f"The raw text has {corpus.tokens} tokens in {corpus.counts[0]} sentences, too few to learn from. "
+            "Give more: a megabyte is a useful start."
+        )
+    return corpus
+
+
+def _write_stream(texts: Iterable[str], path: Path, clock: Clock) -> dict[str, list[int] | list[str]]:
+    numbers = {"": 0, _RARE_WORD: 1}
+    counts = np.zeros(_MOST_WORDS + _SEGMENT_CHARACTERS, np.int64)
+    edges = [0]
+    with whole_file(path) as file:
+        file.write(np.int32(0).tobytes())
+        for chunk in chunked(texts, _SEGMENT_CHARACTERS, _SEGMENT_CHARACTERS):
+            tokens = tokenise(chunk)
+            if len(tokens.stream) == 1:
+                continue
+            ids = [
+                numbers.setdefault(word, len(numbers)) if len(numbers) < _MOST_WORDS else numbers.get(word, 1)
+                for word in tokens.spellings
+            ]
+            stream = np.array(ids, np.int32)[tokens.stream[1:]]
+            np.add.at(counts, stream, 1)
+            file.write(stream.tobytes())
+            edges.append(edges[-1] + len(stream))
+            if clock.left < 0 and edges[-1] > _SEGMENT_CHARACTERS:
+                say(
+                    f"Using the first {edges[-1]:,} tokens of the raw text: there is no time to learn from more."
+                )
+                break
+    return {"spellings": list(numbers), "counts": counts[: len(numbers)].tolist(), "edges": edges}

@@ -1,0 +1,213 @@
+"""The one training loop, for the tagger and the language model, on a CPU or CUDA."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from nerle.console import as_time, progress_bar, say
+from nerle.cores import usable_cores
+from nerle.errors import NerleError
+from nerle.network.dropout import seed_this_thread
+from nerle.recipes.settings import Schedule
+from nerle.training.checkpoint import Checkpoint, Measurement, Position
+from nerle.training.clock import Clock
+from nerle.training.device import Device
+from nerle.training.optimiser import Optimiser, rate_factor
+from nerle.training.workspace import Workspace
+
+#: On a CPU each step is two shards that run on threads of their own, which an LSTM's small
+#: operations repay better than sharing each one. The number is fixed so that results are.
+CPU_SHARDS = 2
+
+# How far the clock may run ahead of a fixed number of epochs before it takes over the schedule.
+_SLACK = 0.1
+
+ParallelMap = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+
+
+@dataclass(frozen=True)
+class Step:
+    tokens: int
+    #: Each gives its share of the step's mean loss.
+    shards: Sequence[Callable[[], Tensor]]
+
+
+class Task(Protocol):
+    title: str
+    score_name: str
+    higher_is_better: bool
+    device: Device
+    epoch_tokens: int
+    validation_tokens: int
+    #: Used where the recipe names no number of epochs and there is no time limit.
+    usual_epochs: float
+
+    @property
+    def network(self) -> nn.Module: ...
+
+    def steps(self, epoch: int) -> Iterator[Step]:
+        """The same steps whenever it is asked, and cheap until their shards are called."""
+
+    def validate(self, parallel: ParallelMap) -> float: ...
+
+
+def fit(task: Task, schedule: Schedule, workspace: Workspace, clock: Clock, seed: int) -> Position:
+    """Trains `task.network`, or goes on training it, and leaves it with its best weights."""
+    task.network.to(task.device.where)
+    path = workspace.path / f"{task.title.replace(' ', '-').lower()}.safetensors"
+    checkpoint = Checkpoint(path, Optimiser(task.network, schedule))
+    if path.exists():
+        checkpoint.restore()
+    with _threads(task.device) as parallel, progress_bar(task.title) as show:
+        _Loop(task, schedule, workspace, clock, seed, checkpoint, parallel).run(show)
+    checkpoint.set_weights(checkpoint.best_weights)
+    task.network.eval()
+    return checkpoint.position
+
+
+@contextmanager
+def _threads(device: Device) -> Iterator[ParallelMap]:
+    before, cores = torch.get_num_threads(), usable_cores()
+    if not device.is_cpu or cores == 1:
+        yield map
+        return
+    torch.set_num_threads(max(1, min(before, cores) // CPU_SHARDS))
+    try:
+        with ThreadPoolExecutor(CPU_SHARDS) as pool:
+            yield pool.map
+    finally:
+        torch.set_num_threads(before)
+
+
+@dataclass
+class _Loop:
+    task: Task
+    schedule: Schedule
+    workspace: Workspace
+    clock: Clock
+    seed: int
+    checkpoint: Checkpoint
+    parallel: ParallelMap
+
+    def __post_init__(self) -> None:
+        self.position = self.checkpoint.position
+        self.clock_decides = self.clock.is_limited and not self.schedule.epochs
+        epochs = math.inf if self.clock_decides else self.schedule.epochs or self.task.usual_epochs
+        self.planned_tokens = epochs * self.task.epoch_tokens
+        self.began_at = (self.clock.elapsed, self.position.progress, self.position.tokens)
+        self.validation_seconds: float | None = None
+        self.next_save = self.clock.elapsed + 3
+
+    def run(self, show: Callable[[float], None]) -> None:
+        position = self.position
+        while not position.finished:
+            for step in islice(self.task.steps(position.epoch), position.batch, None):
+                self._train(step)
+                show(position.progress)
+                if position.progress >= 1 or self._is_validation_due():
+                    self._validate()
+                if position.finished or self.clock.elapsed > self.next_save:
+                    self._save()
+                if position.finished:
+                    return
+            position.epoch, position.batch = position.epoch + 1, 0
+
+    def _train(self, step: Step) -> None:
+        position, optimiser, device = self.position, self.checkpoint.optimiser, self.task.device
+        weights = list(optimiser.parameters.values())
+        seeds = np.random.SeedSequence([self.seed, position.tokens]).generate_state(len(step.shards))
+
+        def differentiate(number: int) -> tuple[Tensor, Sequence[Tensor | None]]:
+            seed_this_thread(int(seeds[number]), device.where)
+            with torch.enable_grad():
+                with device.autocast():
+                    loss = step.shards[number]()
+                return loss.detach(), torch.autograd.grad(loss, weights, allow_unused=True)
+
+        if not self.task.network.training:
+            self.task.network.train()
+        losses, gradients = zip(*self.parallel(differentiate, range(len(step.shards))), strict=True)
+        loss = float(sum(losses))
+        if not math.isfinite(loss):
+            raise NerleError(f"{self.task.title}: the loss is no longer finite. Set a lower learning_rate.")
+        position.batch += 1
+        position.tokens += step.tokens
+        position.recent_tokens += step.tokens
+        position.recent_loss += loss * step.tokens
+        halfway = position.progress
+        position.progress = max(halfway, self._progress())
+        optimiser.step(
+            gradients, rate_factor(self.schedule, (halfway + position.progress) / 2, position.epoch)
+        )
+
+    def _progress(self) -> float:
+        """By tokens or by time, whichever is further on."""
+        by_tokens = self.position.tokens / self.planned_tokens
+        began, progress, tokens = self.began_at
+        spent = self.clock.elapsed - began
+        # Until one has been timed, take a validation to run at twice the speed of training.
+        guess = (
+            spent
+            * self.task.validation_tokens
+            / max(self.position.tokens - tokens, self.task.validation_tokens)
+            / 2
+        )
+        available = self.clock.limit - began - (self.validation_seconds or guess)
+        by_time = progress + (1 - progress) * spent / available if available > 0 else 1.0
+        if not self.clock_decides and by_time < min(1.0, by_tokens + _SLACK):
+            return min(1.0, by_tokens)  # a run that fits its time does not depend on the clock at all
+        return min(1.0, max(by_tokens, by_time))
+
+    def _is_validation_due(self) -> bool:
+        """At the end of an epoch or within a very long one, unless that would cost too much."""
+        recent, cost = self.position.recent_tokens, self.task.validation_tokens
+        ends_epoch = self.position.tokens == (self.position.epoch + 1) * self.task.epoch_tokens
+        return (ends_epoch and recent >= max(3 * cost, self.task.epoch_tokens)) or recent >= max(
+            40 * cost, 3e6
+        )
+
+    def _validate(self) -> None:
+        position, task = self.position, self.task
+        began = time.monotonic()
+        task.network.eval()
+        score = task.validate(self.parallel)
+        self.validation_seconds = time.monotonic() - began
+        latest = Measurement(
+            epoch=position.tokens / task.epoch_tokens,
+            seconds=self.clock.elapsed,
+            loss=position.recent_loss / position.recent_tokens,
+            score=score,
+        )
+        position.history.append(latest)
+        position.recent_loss, position.recent_tokens = 0.0, 0
+        best = position.history[position.best].score
+        if score >= best if task.higher_is_better else score <= best:
+            self.checkpoint.keep_as_best()
+        stale = len(position.history) - 1 - position.best
+        out_of_patience = not self.clock_decides and 0 < self.schedule.patience <= stale
+        position.finished = position.progress >= 1 or out_of_patience
+
+        began, progress, _ = self.began_at
+        left = (
+            (self.clock.elapsed - began) * (1 - position.progress) / max(position.progress - progress, 1e-9)
+        )
+        ending = "stopping early" if out_of_patience else f"{as_time(left)} left"
+        say(
+            f"{task.title}: epoch {latest.epoch:.2f}, loss {latest.loss:.3f}, {task.score_name} {score:.2f}, {ending}"
+        )
+
+    def _save(self) -> None:
+        began = self.clock.elapsed
+        self.checkpoint.save()
+        self.workspace.record_time()
+        # Saving takes at most a hundredth of the run.
+        self.next_save = self.clock.elapsed + max(3.0, 100 * (self.clock.elapsed - began))

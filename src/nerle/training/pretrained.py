@@ -1,0 +1,88 @@
+"""A pretraining folder's contents: a vocabulary, its vectors, and perhaps a language model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import JsonValue
+
+from nerle.arrays import Floats
+from nerle.formats import StrPath
+from nerle.network.language_model import DIRECTIONS, Direction, LanguageModel
+from nerle.recipes import flatten
+from nerle.recipes.settings import Recipe
+from nerle.runtime.folder import MANIFEST, WEIGHTS, Description, open_folder, write_folder
+from nerle.runtime.weights import pack_weights
+from nerle.text.vocabulary import Vocabulary
+from nerle.training.assembly import build_language_model, load_weights
+
+#: Where a model folder keeps the pretraining that `train --raw` made for it.
+INNER_FOLDER = "pretrained"
+VECTORS, LANGUAGE_MODEL, PREDICTORS = "vectors.", "language_model.", "predictors."
+# The language model's bigram table is the bigram vectors, frozen, so it is stored once.
+_FROZEN_BIGRAMS = LANGUAGE_MODEL + "bigrams.weight"
+_FIXED_BY_WEIGHTS = (
+    "text.fold_case",
+    "vectors.width",
+    "vectors.bigram_width",
+    *(
+        f"language_model.{name}"
+        for name in ("layers", "width", "embedding_width", "softmax_width", "tied", "bigrams")
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    recipe: Recipe
+    vocabulary: Vocabulary
+    weights: dict[str, Floats]
+    #: Tells this pretraining from any other.
+    checksums: dict[str, str]
+
+    @classmethod
+    def open(cls, name: StrPath) -> "Pretrained":
+        """A pretraining folder, a model folder that has one inside, or a bundled name."""
+        inner = Path(name, INNER_FOLDER)
+        folder = open_folder(inner if (inner / MANIFEST).exists() else name, "pretraining")
+        recipe = Recipe.model_validate(folder.manifest.recipe)
+        return cls(recipe, folder.vocabulary(), folder.weights(), folder.manifest.checksums)
+
+    @property
+    def vectors(self) -> dict[str, Floats]:
+        return {
+            name.removeprefix(VECTORS): table
+            for name, table in self.weights.items()
+            if name.startswith(VECTORS)
+        }
+
+    @property
+    def has_language_model(self) -> bool:
+        return any(name.startswith(LANGUAGE_MODEL) for name in self.weights)
+
+    @property
+    def fixed_settings(self) -> dict[str, Any]:
+        settings = flatten(self.recipe.model_dump())
+        return {key: settings[key] for key in _FIXED_BY_WEIGHTS}
+
+    def language_model(self, recipe: Recipe, directions: tuple[Direction, ...] = DIRECTIONS) -> LanguageModel:
+        """With the stored weights, or new ones if there are none yet."""
+        model = build_language_model(recipe.language_model, self.vocabulary, self.vectors, directions)
+        if self.has_language_model:
+            bigrams = {_FROZEN_BIGRAMS: table for name, table in self.vectors.items() if name == "bigrams"}
+            load_weights(model, self.weights | bigrams, LANGUAGE_MODEL)
+        return model
+
+
+def write_pretrained(
+    path: Path,
+    recipe: Recipe,
+    vocabulary: Vocabulary,
+    weights: dict[str, Floats],
+    results: dict[str, JsonValue],
+    files: dict[str, bytes],
+) -> None:
+    stored = {name: weight for name, weight in weights.items() if name != _FROZEN_BIGRAMS}
+    description = Description(kind="pretraining", recipe=recipe.model_dump(), results=results)
+    packed = pack_weights(stored, int8=recipe.export.storage == "int8")
+    write_folder(path, description, vocabulary, {WEIGHTS: packed} | files)

@@ -1,0 +1,33 @@
+"""Holding documents out."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from nerle.document import Document
+from nerle.errors import NerleError
+
+_MOST_DEV_TEXTS = 2_000
+
+
+def hold_out(
+    documents: Sequence[Document], seed: int, share: float = 0.1
+) -> tuple[list[Document], list[Document]]:
+    """The documents to train on, and the rest. Copies of one text stay together."""
+    has_entities = {document.text: False for document in documents}
+    has_entities |= {document.text: True for document in documents if document.entities}
+    texts = list(has_entities)
+    if sum(has_entities.values()) < 2:
+        raise NerleError("Only one text has entities, so none can be held out. Label more, or give --dev.")
+    # Texts with entities and texts without are drawn apart, so that both sides have entities.
+    shuffled = [texts[index] for index in np.random.default_rng(seed).permutation(len(texts))]
+    share = min(share, _MOST_DEV_TEXTS / len(texts))
+    held: set[str] = set()
+    for wanted, rounded in ((True, math.ceil), (False, math.floor)):
+        kind = [text for text in shuffled if has_entities[text] == wanted]
+        held.update(kind[: rounded(share * len(kind))])
+    return (
+        [document for document in documents if document.text not in held],
+        [document for document in documents if document.text in held],
+    )

@@ -1,0 +1,138 @@
+"""Where an unfinished run keeps its checkpoints: a hidden folder inside its output folder."""
+
+import hashlib
+import json
+import math
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from nerle.atomic import write_whole
+from nerle.console import say
+from nerle.errors import NerleError
+from nerle.runtime.folder import MANIFEST, UNFINISHED
+from nerle.training.clock import Clock
+
+_RUN, _LOCK = "run.json", "lock"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    path: Path
+    clock: Clock
+    identity: dict[str, str]
+
+    @property
+    def result(self) -> Path:
+        """What is here when the run ends moves into the output folder."""
+        return self.path / "result"
+
+    def record_time(self) -> None:
+        write_whole(
+            self.path / _RUN, json.dumps({"identity": self.identity, "spent": self.clock.elapsed}).encode()
+        )
+
+
+def start_clock(minutes: float | None) -> Clock:
+    if minutes is not None and not 0 < minutes < math.inf:
+        raise NerleError(f"--minutes is {minutes:g}. Give a number above 0, or leave it out.")
+    return Clock(time.monotonic(), math.inf if minutes is None else 60 * minutes)
+
+
+def check_output_folder(output: Path, *, overwrite: bool) -> None:
+    if output.exists() and not output.is_dir():
+        raise NerleError(f"{output} is a file. Give -o the name of a new folder.")
+    if not overwrite and output.exists() and any(entry.name != UNFINISHED for entry in output.iterdir()):
+        is_publishing = (output / UNFINISHED / _RUN).exists() and not (output / MANIFEST).exists()
+        if not is_publishing:
+            raise NerleError(
+                f"{output} already exists and is not empty. Choose another name, or pass --overwrite."
+            )
+
+
+def digest_files(files: Iterable[Path]) -> list[str]:
+    digests = []
+    for file in files:
+        if not file.is_file():
+            raise NerleError(
+                f"{file} is not a regular file, and training reads it more than once. Save it to one."
+            )
+        with file.open("rb") as stream:
+            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+    return digests
+
+
+@contextmanager
+def open_workspace(
+    output: Path, inputs: dict[str, Any], clock: Clock, *, overwrite: bool
+) -> Iterator[Workspace]:
+    """Starts a run, or continues the one with the same `inputs`, and publishes its result at the end."""
+    identity = {name: hashlib.sha256(repr(value).encode()).hexdigest() for name, value in inputs.items()}
+    path, is_new = output / UNFINISHED, not output.exists()
+    path.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path / _LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise NerleError(
+            f"Another nerle run is writing {output}. Wait for it, or choose another folder."
+        ) from None
+    finished = False
+    try:
+        check_output_folder(output, overwrite=overwrite)
+        spent = _resume(path, identity, overwrite=overwrite)
+        workspace = Workspace(path, Clock(clock.origin - spent, clock.limit), identity)
+        workspace.record_time()
+        yield workspace
+        _publish(workspace.result, output)
+        finished = True
+    finally:
+        if finished or not _has_progress(path):
+            shutil.rmtree(path, ignore_errors=True)
+            if is_new:
+                with suppress(OSError):  # not empty
+                    output.rmdir()
+        lock.release()
+
+
+def _has_progress(path: Path) -> bool:
+    return (path / _RUN).exists() and any(path.rglob("*.safetensors"))
+
+
+def _resume(path: Path, identity: dict[str, str], *, overwrite: bool) -> float:
+    """The seconds already spent."""
+    if _has_progress(path):
+        try:
+            run = json.loads((path / _RUN).read_bytes())
+            changed = [name for name in identity if run["identity"].get(name) != identity[name]]
+        except (ValueError, KeyError):
+            changed = ["record of it (the file is damaged)"]
+        if not changed:
+            say(f"Continuing the unfinished run in {path.parent}.")
+            return float(run["spent"])
+        if not overwrite:
+            raise NerleError(
+                f"{path.parent} holds an unfinished run, but these have changed: {', '.join(changed)}. "
+                "Run its command again to continue it, or pass --overwrite to discard it."
+            )
+    for entry in path.iterdir():
+        if entry.is_dir():
+            shutil.rmtree(entry)
+        elif entry.name != _LOCK:
+            entry.unlink()
+    return 0.0
+
+
+def _publish(result: Path, output: Path) -> None:
+    # A manifest moves after the files that it vouches for, and the outermost one last of all.
+    files = sorted((file for file in result.rglob("*") if file.is_file()), key=lambda file: -len(file.parts))
+    for file in sorted(files, key=lambda file: file.name == MANIFEST):
+        target = output / file.relative_to(result)
+        target.parent.mkdir(exist_ok=True)
+        file.replace(target)
