@@ -51,7 +51,9 @@ class LayerMix(nn.Module):
         self.gamma = nn.Parameter(torch.ones(1))
 
     def forward(self, layers: Tensor) -> Tensor:
-        return torch.tensordot(self.gamma * self.s.softmax(0), layers, dims=1)
+        weights = self.gamma * self.s.softmax(0)
+        terms = [weights[j] * layers[j] for j in range(len(self.s))]
+        return sum(terms[1:], terms[0])
 
 
 class Gate(nn.Module):

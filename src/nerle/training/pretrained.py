@@ -21,15 +21,8 @@ INNER_FOLDER = "pretrained"
 VECTORS, LANGUAGE_MODEL, PREDICTORS = "vectors.", "language_model.", "predictors."
 # The language model's bigram table is the bigram vectors, frozen, so it is stored once.
 _FROZEN_BIGRAMS = LANGUAGE_MODEL + "bigrams.weight"
-_FIXED_BY_WEIGHTS = (
-    "text.fold_case",
-    "vectors.width",
-    "vectors.bigram_width",
-    *(
-        f"language_model.{name}"
-        for name in ("layers", "width", "embedding_width", "softmax_width", "tied", "bigrams")
-    ),
-)
+_FIXED_BY_VECTORS = ("text.fold_case", "vectors.width", "vectors.bigram_width")
+_FIXED_BY_LANGUAGE_MODEL = ("layers", "width", "embedding_width", "softmax_width", "tied", "bigrams")
 
 
 @dataclass(frozen=True)
@@ -63,13 +56,14 @@ class Pretrained:
     @property
     def fixed_settings(self) -> dict[str, Any]:
         settings = flatten(self.recipe.model_dump())
-        return {key: settings[key] for key in _FIXED_BY_WEIGHTS}
+        shape = _FIXED_BY_LANGUAGE_MODEL if self.has_language_model else ()
+        return {key: settings[key] for key in (*_FIXED_BY_VECTORS, *(f"language_model.{key}" for key in shape))}
 
     def language_model(self, recipe: Recipe, directions: tuple[Direction, ...] = DIRECTIONS) -> LanguageModel:
         """With the stored weights, or new ones if there are none yet."""
         model = build_language_model(recipe.language_model, self.vocabulary, self.vectors, directions)
         if self.has_language_model:
-            bigrams = {_FROZEN_BIGRAMS: table for name, table in self.vectors.items() if name == "bigrams"}
+            bigrams = {} if model.bigrams is None else {_FROZEN_BIGRAMS: self.vectors["bigrams"]}
             load_weights(model, self.weights | bigrams, LANGUAGE_MODEL)
         return model
 

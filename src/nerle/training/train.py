@@ -71,7 +71,7 @@ def train(
     )
     texts = [document.text for document in documents]
     resolved = choice.resolve(unit_of(texts), start.fixed_settings if start else None)
-    resolved = _fit_to_pretraining(resolved, has_pretraining=bool(files or start))
+    resolved = _fit_to_pretraining(resolved, start, has_raw=bool(files))
 
     labels = sorted({entity.label for document in documents for entity in document.entities})
     tag_set, tokens = TagSet(labels, resolved.tagger.scheme), tokenise(texts)
@@ -106,12 +106,13 @@ def _read_with_entities(source: Labelled) -> list[Document]:
     return documents
 
 
-def _fit_to_pretraining(recipe: Recipe, *, has_pretraining: bool) -> Recipe:
+def _fit_to_pretraining(recipe: Recipe, start: Pretrained | None, *, has_raw: bool) -> Recipe:
     """Drops the half of the recipe that would go unused, or refuses where the recipe insists on it."""
     remedy = "Give raw text with --raw, or a folder from `nerle pretrain` with --pretrained."
-    if recipe.tagger.embedding == "frozen" and not has_pretraining:
+    if recipe.tagger.embedding == "frozen" and not (has_raw or start):
         raise NerleError(f'tagger.embedding is "frozen", but there are no vectors to freeze. {remedy}')
-    if recipe.fusion.directions != "none" and has_pretraining and recipe.language_model.layers:
+    has_language_model = recipe.language_model.layers if has_raw else start and start.has_language_model
+    if recipe.fusion.directions != "none" and has_language_model:
         return recipe
     if recipe.fusion.directions != "none" and (not recipe.fusion.optional or recipe.fusion.site == "replace"):
         raise NerleError(f"This recipe needs a language model, and there is none. {remedy}")
