@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from nerle.cli import evaluate, tag, training
+from nerle.cli import data, evaluate, serve, suggest, tag, training
 from nerle.console import say
 from nerle.errors import NerleError
 
@@ -16,8 +16,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (tag.tag, training.train, training.pretrain, evaluate.evaluate):
-    app.command()(command)
+for module in (tag, training, evaluate, data, suggest, serve):
+    for command in module.COMMANDS:
+        app.command()(command)
 
 
 def main() -> None:

@@ -35,3 +35,6 @@ def evaluate(
             f"{100 * counts.precision:9.2f} {100 * counts.recall:7.2f} {100 * counts.f1:7.2f} "
             f"{counts.support:8}  {printable(label)}"
         )
+
+
+COMMANDS = (evaluate,)

@@ -68,3 +68,6 @@ def _coloured(document: Document, labels: tuple[str, ...]) -> str:
         ]
         done = entity.end
     return "".join([*parts, printable(document.text[done:])])
+
+
+COMMANDS = (tag,)

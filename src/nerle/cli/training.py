@@ -93,3 +93,6 @@ def _minutes_left(minutes: float | None) -> float | None:
     if minutes is None or not minutes > 0:
         return minutes
     return max(1e-3, minutes - (time.monotonic() - _STARTED) / 60)
+
+
+COMMANDS = (train, pretrain)

@@ -17,7 +17,10 @@ DIRECTIONS: tuple[Direction, ...] = ("forward", "backward")
 
 
 class LanguageModel(nn.Module):
-    """Every piece is read from a zero state. `embeddings` has one entry a direction, or "shared"."""
+    """Every piece is read from a zero state. `embeddings` has one entry a direction, or "shared".
+
+    With `residual`, each LSTM's output is normalised and added to that of the LSTM below.
+    """
 
     def __init__(
         self,
@@ -27,12 +30,13 @@ class LanguageModel(nn.Module):
         directions: tuple[Direction, ...],
         width: int,
         layers: int,
+        residual: bool,
         dropout: float,
     ) -> None:
         super().__init__()
         self.directions, self.width, self.layers = directions, width, layers
         self.embeddings = nn.ModuleDict({f"{name}_words": module for name, module in embeddings.items()})
-        self.bigrams = bigrams
+        self.bigrams, self.residual = bigrams, residual
         self.dropout = Dropout(dropout)
         inputs = next(iter(embeddings.values())).width + (0 if bigrams is None else bigrams.width)
         self.stacks = nn.ModuleDict()
@@ -53,7 +57,11 @@ class LanguageModel(nn.Module):
             tokens = torch.cat([tokens, self.bigrams(read)], -1)
         states = [tokens]
         for lstm in self.stacks[f"{direction}_layers"].children():
-            states.append(lstm(self.dropout(states[-1]), batch.lengths))
+            output = lstm(self.dropout(states[-1]), batch.lengths)
+            if self.residual:
+                output = functional.layer_norm(output, (self.width,))
+                output = output + states[-1] if len(states) > 1 else output
+            states.append(output)
         return states
 
 

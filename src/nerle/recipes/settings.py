@@ -43,6 +43,7 @@ class LanguageModelSettings(Section):
     width: Width = 384
     embedding_width: Width = 128
     softmax_width: Width = 192
+    residual: bool = True
     tied: bool = True
     bigrams: bool = True
     dropout: Rate = 0.0
@@ -79,6 +80,7 @@ class Schedule(Section):
     patience: Count = 15
     batch_tokens: Count = 0
     batch_sentences: Count = 0
+    optimiser: Literal["adam", "muon"] = "adam"
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.003
     table_rate: Amount = 1.0
     projection_rate: Amount = 0.15
@@ -91,6 +93,7 @@ class Schedule(Section):
 
 
 class PretrainingSchedule(Schedule):
+    optimiser: Literal["adam", "muon"] = "muon"
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.005
     weight_decay: Amount = 0.02
     clip: Amount = 1.0

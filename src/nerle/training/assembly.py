@@ -39,6 +39,7 @@ def build_language_model(
         directions=directions,
         width=settings.width,
         layers=settings.layers,
+        residual=settings.residual,
         dropout=settings.dropout,
     )
 

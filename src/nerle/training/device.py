@@ -1,7 +1,8 @@
 """Where training runs, and in what precision."""
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +10,15 @@ import numpy as np
 import torch
 
 from nerle.arrays import Ints
+from nerle.cores import usable_cores
 from nerle.network.batch import Batch
 from nerle.recipes.settings import Schedule
+
+#: On a CPU each step is two shards that run on threads of their own, which an LSTM's small
+#: operations repay better than sharing each one. The number is fixed so that results are.
+CPU_SHARDS = 2
+
+ParallelMap = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 
 @dataclass(frozen=True)
@@ -29,9 +37,28 @@ class Device:
     def is_cpu(self) -> bool:
         return self.where.type == "cpu"
 
+    @property
+    def loss_scale(self) -> float:
+        """Under autocast cuDNN runs LSTMs in float16, in which unscaled gradients would vanish."""
+        return 256.0 if self.bfloat16 and not self.is_cpu else 1.0
+
     def autocast(self) -> AbstractContextManager[Any]:
         # The cast cache is shared between threads, and would hand one thread another's graph.
         return torch.autocast(self.where.type, torch.bfloat16, enabled=self.bfloat16, cache_enabled=False)
+
+    @contextmanager
+    def threads(self) -> Iterator[ParallelMap]:
+        """A `map` that runs shards side by side, each with its part of the cores."""
+        before, cores = torch.get_num_threads(), usable_cores()
+        if not self.is_cpu or cores == 1:
+            yield map
+            return
+        torch.set_num_threads(max(1, min(before, cores) // CPU_SHARDS))
+        try:
+            with ThreadPoolExecutor(CPU_SHARDS) as pool:
+                yield pool.map
+        finally:
+            torch.set_num_threads(before)
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(np.ascontiguousarray(array)).to(self.where, non_blocking=True)

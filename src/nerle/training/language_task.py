@@ -15,8 +15,8 @@ from nerle.runtime.batching import EncodedText, plan_batches, unpadded_rows
 from nerle.text.sentences import Runs, cut_pieces
 from nerle.text.vocabulary import Vocabulary
 from nerle.training.corpus import Corpus
-from nerle.training.device import Device
-from nerle.training.loop import ParallelMap, Step
+from nerle.training.device import Device, ParallelMap
+from nerle.training.loop import Step
 
 _USUAL_TOKENS, _MOST_USUAL_EPOCHS = 30_000_000, 10
 

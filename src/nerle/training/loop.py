@@ -2,36 +2,27 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from nerle.console import as_time, progress_bar, say
-from nerle.cores import usable_cores
 from nerle.errors import NerleError
 from nerle.network.dropout import seed_this_thread
 from nerle.recipes.settings import Schedule
 from nerle.training.checkpoint import Checkpoint, Measurement, Position
 from nerle.training.clock import Clock
-from nerle.training.device import Device
+from nerle.training.device import Device, ParallelMap
 from nerle.training.optimiser import Optimiser, rate_factor
 from nerle.training.workspace import Workspace
 
-#: On a CPU each step is two shards that run on threads of their own, which an LSTM's small
-#: operations repay better than sharing each one. The number is fixed so that results are.
-CPU_SHARDS = 2
-
 # How far the clock may run ahead of a fixed number of epochs before it takes over the schedule.
 _SLACK = 0.1
-
-ParallelMap = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 
 @dataclass(frozen=True)
@@ -64,28 +55,14 @@ def fit(task: Task, schedule: Schedule, workspace: Workspace, clock: Clock, seed
     """Trains `task.network`, or goes on training it, and leaves it with its best weights."""
     task.network.to(task.device.where)
     path = workspace.path / f"{task.title.replace(' ', '-').lower()}.safetensors"
-    checkpoint = Checkpoint(path, Optimiser(task.network, schedule))
-    if path.exists():
-        checkpoint.restore()
-    with _threads(task.device) as parallel, progress_bar(task.title) as show:
+    with task.device.threads() as parallel, progress_bar(task.title) as show:
+        checkpoint = Checkpoint(path, Optimiser(task.network, schedule, task.device, parallel))
+        if path.exists():
+            checkpoint.restore()
         _Loop(task, schedule, workspace, clock, seed, checkpoint, parallel).run(show)
     checkpoint.set_weights(checkpoint.best_weights)
     task.network.eval()
     return checkpoint.position
-
-
-@contextmanager
-def _threads(device: Device) -> Iterator[ParallelMap]:
-    before, cores = torch.get_num_threads(), usable_cores()
-    if not device.is_cpu or cores == 1:
-        yield map
-        return
-    torch.set_num_threads(max(1, min(before, cores) // CPU_SHARDS))
-    try:
-        with ThreadPoolExecutor(CPU_SHARDS) as pool:
-            yield pool.map
-    finally:
-        torch.set_num_threads(before)
 
 
 @dataclass
@@ -131,7 +108,9 @@ class _Loop:
             with torch.enable_grad():
                 with device.autocast():
                     loss = step.shards[number]()
-                return loss.detach(), torch.autograd.grad(loss, weights, allow_unused=True)
+                return loss.detach(), torch.autograd.grad(
+                    loss * device.loss_scale, weights, allow_unused=True
+                )
 
         if not self.task.network.training:
             self.task.network.train()
@@ -201,9 +180,8 @@ class _Loop:
             (self.clock.elapsed - began) * (1 - position.progress) / max(position.progress - progress, 1e-9)
         )
         ending = "stopping early" if out_of_patience else f"{as_time(left)} left"
-        say(
-            f"{task.title}: epoch {latest.epoch:.2f}, loss {latest.loss:.3f}, {task.score_name} {score:.2f}, {ending}"
-        )
+        measured = f"epoch {latest.epoch:.2f}, loss {latest.loss:.3f}, {task.score_name} {score:.2f}"
+        say(f"{task.title}: {measured}, {ending}")
 
     def _save(self) -> None:
         began = self.clock.elapsed

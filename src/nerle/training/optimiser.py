@@ -1,6 +1,9 @@
-"""Adam with a recipe's rates, sparse for large tables."""
+"""Adam with a recipe's rates: sparse for large tables and, on request, Muon for the LSTMs' matrices."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
+from operator import methodcaller
 
 import torch
 from torch import Tensor, nn
@@ -8,6 +11,7 @@ from torch import Tensor, nn
 from nerle.network.embeddings import Table
 from nerle.network.fusion import Fusion
 from nerle.recipes.settings import Schedule
+from nerle.training.device import Device, ParallelMap
 
 _WARM_UP = 0.03
 
@@ -22,36 +26,47 @@ def rate_factor(schedule: Schedule, progress: float, epoch: int) -> float:
 
 
 class Optimiser:
-    def __init__(self, network: nn.Module, schedule: Schedule) -> None:
+    def __init__(self, network: nn.Module, schedule: Schedule, device: Device, parallel: ParallelMap) -> None:
         self.parameters = {
             name: weight for name, weight in network.named_parameters() if weight.requires_grad
         }
-        self._clip = schedule.clip
+        self._clip, self._parallel = schedule.clip * device.loss_scale or math.inf, parallel
         tables = {module.weight: module for module in network.modules() if isinstance(module, Table)}
         # A wide, normalised input moves its projection's output much further at the same rate.
         fusions = (module for module in network.modules() if isinstance(module, Fusion))
         projections = {weight for fusion in fusions for weight in fusion.project.parameters()}
+        # Muon works in bfloat16, which is too slow where it is emulated.
+        muon = schedule.optimiser == "muon" and device.bfloat16
 
-        groups: dict[tuple[bool, float, float], list[Tensor]] = {}
-        for weight in self.parameters.values():
-            if weight in tables:
-                kind = (tables[weight].sparse, schedule.table_rate, 0.0)
-            else:
-                share = schedule.projection_rate if weight in projections else 1.0
-                kind = (False, share, schedule.weight_decay if weight.ndim > 1 else 0.0)
-            groups.setdefault(kind, []).append(weight)
-        dense, sparse = (
-            [
-                {"params": weights, "peak": share * schedule.learning_rate, "weight_decay": decay}
-                for (is_sparse, share, decay), weights in groups.items()
-                if is_sparse == wanted
-            ]
-            for wanted in (False, True)
-        )
         betas = (0.9, schedule.beta2)
-        self._optimisers: list[torch.optim.Optimizer] = [torch.optim.AdamW(dense, betas=betas, fused=True)]
-        if sparse:
-            self._optimisers.append(torch.optim.SparseAdam(sparse, betas=betas))
+        self._optimisers: list[torch.optim.Optimizer] = []
+        dense: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
+        for name, weight in self.parameters.items():
+            share = (
+                schedule.table_rate
+                if weight in tables
+                else schedule.projection_rate
+                if weight in projections
+                else 1
+            )
+            rate = share * schedule.learning_rate
+            decay = schedule.weight_decay if weight.ndim > 1 and weight not in tables else 0.0
+            if weight in tables and tables[weight].sparse:
+                self._optimisers.append(
+                    torch.optim.SparseAdam([{"params": [weight], "peak": rate}], betas=betas)
+                )
+            elif muon and weight.ndim == 2 and (".cell." in name or ".project." in name):
+                group = {"params": [weight], "peak": rate, "weight_decay": decay}
+                self._optimisers.append(
+                    torch.optim.Muon([group], momentum=0.9, adjust_lr_fn="match_rms_adamw")
+                )
+            else:
+                dense[rate, decay].append(weight)
+        groups = [
+            {"params": weights, "peak": rate, "weight_decay": decay}
+            for (rate, decay), weights in dense.items()
+        ]
+        self._optimisers.append(torch.optim.AdamW(groups, betas=betas, fused=True))
 
     def step(self, gradients: Sequence[Sequence[Tensor | None]], factor: float) -> None:
         """`gradients` has one entry for each shard of the batch; they are summed in that order."""
@@ -62,12 +77,12 @@ class Optimiser:
             if weight.grad is not None and not weight.grad.is_sparse:
                 weight.grad = weight.grad.contiguous()
                 dense.append(weight)
-        if self._clip:
-            nn.utils.clip_grad_norm_(dense, self._clip, foreach=True)
+        if not nn.utils.clip_grad_norm_(dense, self._clip, foreach=True).isfinite():
+            return  # float16 overflowed; the next batch is unlikely to
         for optimiser in self._optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = factor * group["peak"]
-            optimiser.step()
+        list(self._parallel(methodcaller("step"), self._optimisers))
 
     def moments(self) -> dict[str, Tensor]:
         return {

@@ -21,8 +21,8 @@ from nerle.scoring.metrics import score
 from nerle.text.alignment import ANY_TAG
 from nerle.text.sentences import Runs
 from nerle.training.crf_loss import crf_loss
-from nerle.training.device import Device
-from nerle.training.loop import CPU_SHARDS, ParallelMap, Step
+from nerle.training.device import CPU_SHARDS, Device, ParallelMap
+from nerle.training.loop import Step
 from nerle.training.state_cache import StateCache
 
 

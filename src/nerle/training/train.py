@@ -127,9 +127,8 @@ def _report(
     documents: Sequence[Document], dev: Sequence[Document], tag_set: TagSet, alignment: Alignment
 ) -> None:
     entities = sum(len(document.entities) for document in documents)
-    say(
-        f"Training on {len(documents):,} texts with {entities:,} entities ({', '.join(tag_set.labels)}); {len(dev):,} for dev."
-    )
+    labels = ", ".join(tag_set.labels)
+    say(f"Training on {len(documents):,} texts with {entities:,} entities ({labels}); {len(dev):,} for dev.")
     for misfit, spans in alignment.misfits.items():
         document, entity = spans[0]
         example = f"{entity.text[:40]!r} at {document.place}" if document.place else repr(entity.text[:40])
