@@ -14,12 +14,8 @@ from nerle.console import printable
 def evaluate(
     gold: Annotated[Path, Argument(help="The labelled file to score against.")],
     model: Annotated[str | None, MODEL] = None,
-    predicted: Annotated[
-        Path | None, Option(help="Score this file of predictions instead of a model.")
-    ] = None,
-    as_json: Annotated[
-        bool, Option("--json", help="Print one JSON object, with scores from 0 to 1.")
-    ] = False,
+    predicted: Annotated[Path | None, Option(help="Score this file of predictions instead of a model.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object, with scores from 0 to 1.")] = False,
 ) -> None:
     """Exact-match precision, recall and F1, for each label and overall.
 

@@ -20,9 +20,7 @@ _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 
 def tag(
     model: Model,
-    files: Annotated[
-        list[Path] | None, Argument(help="Text, JSONL or column files, or folders of them.")
-    ] = None,
+    files: Annotated[list[Path] | None, Argument(help="Text, JSONL or column files, or folders of them.")] = None,
     text: Annotated[list[str] | None, Option(help="A text to tag, in place of files.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="A .jsonl or .conll file to write.")] = None,
     overwrite: Overwrite = False,

@@ -13,24 +13,16 @@ _STARTED = time.monotonic()
 
 Output = Annotated[Path, Option("--output", "-o", help="The folder to write.")]
 RecipeName = Annotated[str, Option("--recipe", metavar="RECIPE", help="A recipe's name, or a TOML file.")]
-Settings = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a recipe's setting.")
-]
-Minutes = Annotated[
-    float | None, Option(help="Wall time for the whole command; the schedules fit themselves to it.")
-]
+Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a recipe's setting.")]
+Minutes = Annotated[float | None, Option(help="Wall time for the whole command; the schedules fit themselves to it.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Seeds every random choice.")]
 
 
 def train(
     labelled: Annotated[Path, Argument(help="A labelled file, or a folder of them.")],
     output: Output,
-    dev: Annotated[
-        Path | None, Option(help="Chooses the checkpoint. By default a tenth is held out.")
-    ] = None,
-    raw: Annotated[
-        list[Path] | None, Option(help="Raw text to pretrain on first: a file or a folder.")
-    ] = None,
+    dev: Annotated[Path | None, Option(help="Chooses the checkpoint. By default a tenth is held out.")] = None,
+    raw: Annotated[list[Path] | None, Option(help="Raw text to pretrain on first: a file or a folder.")] = None,
     pretrained: Annotated[str | None, Option(metavar="FOLDER", help="What `nerle pretrain` wrote.")] = None,
     recipe: RecipeName = "default",
     settings: Settings = None,
@@ -61,9 +53,7 @@ def train(
 def pretrain(
     raw: Annotated[list[Path], Argument(help="Files or folders of raw text.")],
     output: Output,
-    start_from: Annotated[
-        str | None, Option("--from", metavar="FOLDER", help="Go on from this pretraining.")
-    ] = None,
+    start_from: Annotated[str | None, Option("--from", metavar="FOLDER", help="Go on from this pretraining.")] = None,
     recipe: RecipeName = "default",
     settings: Settings = None,
     minutes: Minutes = None,

@@ -20,9 +20,7 @@ def read(lines: Iterable[tuple[int, str]], name: str, *, labelled: bool) -> Iter
             record = json.loads(line)
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", error)
-            raise NerleError(
-                f"{place}: not valid JSON ({cause}). Write one object a line: {_EXAMPLE}"
-            ) from None
+            raise NerleError(f"{place}: not valid JSON ({cause}). Write one object a line: {_EXAMPLE}") from None
         if not isinstance(record, dict) or not isinstance(record.get("text"), str):
             raise NerleError(f'{place}: the record has no "text" string. Write it like {_EXAMPLE}')
         yield Document(record["text"], _entities(record, place) if labelled else (), place=place)
@@ -38,11 +36,7 @@ def _entities(record: dict[str, Any], place: str) -> tuple[Entity, ...]:
 
 def _entity(span: Any, text: str, place: str) -> Entity:
     match span:
-        case [int(start), int(end), str(label)] | {
-            "start": int(start),
-            "end": int(end),
-            "label": str(label),
-        } if label:
+        case [int(start), int(end), str(label)] | {"start": int(start), "end": int(end), "label": str(label)} if label:
             if not 0 <= start < end <= len(text):
                 raise NerleError(
                     f"{place}: the span {start}-{end} does not lie in a text of {len(text)} characters. "

@@ -28,11 +28,7 @@ def write_file(documents: Iterable[Document], path: Path) -> None:
 
 def write_stream(documents: Iterable[Document], stream: BinaryIO, *, as_columns: bool = False) -> None:
     for document in documents:
-        text = (
-            columns.format_document(document, _tokens(document))
-            if as_columns
-            else jsonl.format_document(document)
-        )
+        text = columns.format_document(document, _tokens(document)) if as_columns else jsonl.format_document(document)
         # In JSON, this writes a lone surrogate as the escape that it came in as.
         stream.write(text.encode("utf-8", "backslashreplace"))
 

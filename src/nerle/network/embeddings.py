@@ -41,9 +41,7 @@ class WordEmbedding(nn.Module):
         self.width = width
         self.keys = Table(rows=keys, width=width, dropout=dropout)
         self.shapes = Table(rows=shapes, width=width)
-        self.affixes = (
-            Table(rows=affixes, width=width, fallback=PADDING, dropout=dropout) if affixes else None
-        )
+        self.affixes = Table(rows=affixes, width=width, fallback=PADDING, dropout=dropout) if affixes else None
 
     def forward(self, batch: Batch) -> Tensor:
         vectors: Tensor = self.keys(batch.keys) + self.shapes(batch.shapes)

@@ -47,9 +47,7 @@ class LanguageModel(nn.Module):
 
     def forward(self, batch: Batch, direction: Direction) -> list[Tensor]:
         """The token layer, then each LSTM layer's states: [time, piece, width] each."""
-        embedding = self.embeddings[
-            "shared_words" if "shared_words" in self.embeddings else f"{direction}_words"
-        ]
+        embedding = self.embeddings["shared_words" if "shared_words" in self.embeddings else f"{direction}_words"]
         tokens = functional.embedding(batch.tokens, embedding(batch))
         if self.bigrams is not None:
             # Only the bigram already read: the other holds the word to be predicted.

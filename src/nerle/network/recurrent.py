@@ -69,9 +69,7 @@ class BiLstm(nn.Module):
 
     def __init__(self, *, inputs: int, width: int) -> None:
         super().__init__()
-        self.directions = nn.ModuleList(
-            Lstm(inputs=inputs, width=width, backward=back) for back in (False, True)
-        )
+        self.directions = nn.ModuleList(Lstm(inputs=inputs, width=width, backward=back) for back in (False, True))
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         return torch.cat([direction(inputs, lengths) for direction in self.directions], -1)

@@ -42,9 +42,7 @@ class RecipeChoice:
         """`inherited` holds the settings that existing weights fix. Overriding one is an error."""
         general = {key: value for key, value in self.settings.items() if key.partition(".")[0] not in UNITS}
         prefix = f"{unit}."
-        special = {
-            key.removeprefix(prefix): value for key, value in self.settings.items() if key.startswith(prefix)
-        }
+        special = {key.removeprefix(prefix): value for key, value in self.settings.items() if key.startswith(prefix)}
         asked = general | special | self.overrides
         for key, value in (inherited or {}).items():
             if self.overrides.get(key, value) != value:
@@ -62,9 +60,7 @@ def recipe_names() -> list[str]:
 def recipe_path(recipe: StrPath) -> Path:
     path = _FOLDER / f"{recipe}.toml" if recipe in recipe_names() else Path(recipe)
     if not path.is_file():
-        raise NerleError(
-            f"There is no recipe {path}. Give a TOML file, or one of: {', '.join(recipe_names())}."
-        )
+        raise NerleError(f"There is no recipe {path}. Give a TOML file, or one of: {', '.join(recipe_names())}.")
     return path
 
 
@@ -103,9 +99,7 @@ def _validate(settings: Mapping[str, Any], name: str) -> Recipe:
         if key not in _DEFAULTS:
             same_ending = [known for known in _DEFAULTS if known.endswith(f".{key}")]
             nearest = same_ending or get_close_matches(key, _DEFAULTS, n=1, cutoff=0)
-            raise NerleError(
-                f"Recipe {name}: there is no setting {key}. Did you mean {' or '.join(nearest)}?"
-            )
+            raise NerleError(f"Recipe {name}: there is no setting {key}. Did you mean {' or '.join(nearest)}?")
         section, _, setting = key.rpartition(".")
         (tables.setdefault(section, {}) if section else tables)[setting] = value
     try:
@@ -113,9 +107,5 @@ def _validate(settings: Mapping[str, Any], name: str) -> Recipe:
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
-        cause = (
-            f"{key} is {first['input']!r}. {first['msg']}"
-            if key
-            else f"{first['ctx']['error']}. Change either"
-        )
+        cause = f"{key} is {first['input']!r}. {first['msg']}" if key else f"{first['ctx']['error']}. Change either"
         raise NerleError(f"Recipe {name}: {cause}.") from None

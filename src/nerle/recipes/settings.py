@@ -122,15 +122,9 @@ class Recipe(Section):
         fused = fusion.directions != "none"
         has_input = tagger.embedding != "none" or tagger.character_width > 0
         if fusion.site == "replace" and not fused:
-            raise ValueError(
-                'fusion.site = "replace" needs a language model, but fusion.directions is "none"'
-            )
+            raise ValueError('fusion.site = "replace" needs a language model, but fusion.directions is "none"')
         if fusion.site == "replace" and fusion.operator == "gate":
-            raise ValueError(
-                'fusion.site = "replace" leaves fusion.operator = "gate" nothing to weigh against'
-            )
+            raise ValueError('fusion.site = "replace" leaves fusion.operator = "gate" nothing to weigh against')
         if not has_input and fusion.site != "replace":
-            raise ValueError(
-                'tagger.embedding = "none" with tagger.character_width = 0 leaves tokens no input'
-            )
+            raise ValueError('tagger.embedding = "none" with tagger.character_width = 0 leaves tokens no input')
         return self

@@ -54,7 +54,7 @@ def plan_batches(
     """
     order = np.arange(len(lengths)) if generator is None else generator.permutation(len(lengths))
     order = order[np.argsort(-lengths[order], kind="stable")]
-    batches = []
+    batches: list[Ints] = []
     start = 0
     while start < len(order):
         size = pieces or max(1, tokens // int(lengths[order[start]]))

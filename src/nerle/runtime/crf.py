@@ -21,9 +21,7 @@ _LOWEST_ALPHA = 1e-250
 
 
 @Kernel
-def _forward_backward(
-    emissions: Floats, weights: Floats, factors: Floats, alpha: Floats, beta: Floats
-) -> float:
+def _forward_backward(emissions: Floats, weights: Floats, factors: Floats, alpha: Floats, beta: Floats) -> float:
     """Returns log Z and fills the last three arguments. `weights` is exp(transitions).
 
     They are scaled so that P(y_s..y_e) = alpha[s, y_s] * prod(weights * factors) * beta[e, y_e].
@@ -91,13 +89,7 @@ def _viterbi(emissions: Floats, transitions: Floats, best: Floats, path: Ints) -
 
 @Kernel
 def _expect(
-    emissions: Floats,
-    starts: Ints,
-    lengths: Ints,
-    weights: Floats,
-    space: Floats,
-    marginals: Floats,
-    steps: Floats,
+    emissions: Floats, starts: Ints, lengths: Ints, weights: Floats, space: Floats, marginals: Floats, steps: Floats
 ) -> float:
     tags = emissions.shape[1]
     factors, alpha, beta = space[0], space[1], space[2]
@@ -203,15 +195,7 @@ class Crf:
         path, spans = np.empty(space.shape[1], np.int64), np.empty((len(emissions), 4))
         decode = _decode.for_steps(3 * len(emissions) * legal.size)
         count = decode(
-            emissions,
-            sentences.starts,
-            sentences.lengths,
-            legal,
-            np.exp(legal),
-            self._continues,
-            space,
-            path,
-            spans,
+            emissions, sentences.starts, sentences.lengths, legal, np.exp(legal), self._continues, space, path, spans
         )
         firsts, lasts, tags = spans[:count, :3].astype(np.int64).T
         return DecodedSpans(firsts, lasts, [self._labels[tag] for tag in tags.tolist()], spans[:count, 3])

@@ -75,9 +75,7 @@ class Folder:
 
     def vocabulary(self) -> Vocabulary:
         bigrams = safetensors.numpy.load(self.read(_BIGRAMS))
-        return Vocabulary(
-            **json.loads(self.read(_VOCABULARY)), bigrams=pack(bigrams["left"], bigrams["right"])
-        )
+        return Vocabulary(**json.loads(self.read(_VOCABULARY)), bigrams=pack(bigrams["left"], bigrams["right"]))
 
 
 def bundled_names(kind: Kind) -> list[str]:
@@ -91,9 +89,7 @@ def open_folder(name: str | os.PathLike[str], kind: Kind) -> Folder:
         path = _BUNDLED / kind / name
     if not (path / MANIFEST).is_file():
         if (path / UNFINISHED).exists():
-            raise NerleError(
-                f"{path} holds an unfinished run. Wait for it, or run its command again to finish it."
-            )
+            raise NerleError(f"{path} holds an unfinished run. Wait for it, or run its command again to finish it.")
         problem = f"has no {MANIFEST}, so it is not a {kind} folder" if path.exists() else "does not exist"
         maker = "nerle train" if kind == "model" else "nerle pretrain"
         bundled = ", ".join(bundled_names(kind))
@@ -106,9 +102,7 @@ def open_folder(name: str | os.PathLike[str], kind: Kind) -> Folder:
     return Folder(path, manifest)
 
 
-def write_folder(
-    path: Path, description: Description, vocabulary: Vocabulary, files: Mapping[str, bytes]
-) -> None:
+def write_folder(path: Path, description: Description, vocabulary: Vocabulary, files: Mapping[str, bytes]) -> None:
     """The manifest is written last: without it a folder is not a model."""
     lists = {name: getattr(vocabulary, name) for name in ("fold_case", "keys", "affixes", "characters")}
     id_type = np.min_scalar_type(len(vocabulary.keys) + 2)

@@ -37,9 +37,7 @@ class TaggingJob:
     def entities(self, outputs: Iterable[Floats], crf: Crf, transitions: Floats) -> list[list[Entity]]:
         """The CRF reads whole sentences, so an entity may cross the cut between two pieces."""
         tokens = self.tokens
-        spans = crf.decode(
-            self.stitch(outputs, len(transitions) - 1), sentences_of(tokens.stream), transitions
-        )
+        spans = crf.decode(self.stitch(outputs, len(transitions) - 1), sentences_of(tokens.stream), transitions)
         starts, ends = tokens.starts[spans.firsts], tokens.ends[spans.lasts]
         owners = np.searchsorted(tokens.text_starts, starts, side="right") - 1
         origins = tokens.text_starts[owners]

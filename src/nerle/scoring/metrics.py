@@ -38,9 +38,7 @@ class Scores(Counts):
     labels: dict[str, Counts]
 
     def as_dict(self) -> dict[str, Any]:
-        return super().as_dict() | {
-            "labels": {label: counts.as_dict() for label, counts in self.labels.items()}
-        }
+        return super().as_dict() | {"labels": {label: counts.as_dict() for label, counts in self.labels.items()}}
 
 
 def score(pairs: Iterable[tuple[Iterable[Entity], Iterable[Entity]]]) -> Scores:
@@ -50,8 +48,5 @@ def score(pairs: Iterable[tuple[Iterable[Entity], Iterable[Entity]]]) -> Scores:
         gold, found = ({(entity.start, entity.end, entity.label) for entity in entities} for entities in pair)
         for counter, spans in ((correct, gold & found), (predicted, found), (support, gold)):
             counter.update(label for _, _, label in spans)
-    labels = {
-        label: Counts(correct[label], predicted[label], support[label])
-        for label in sorted(support | predicted)
-    }
+    labels = {label: Counts(correct[label], predicted[label], support[label]) for label in sorted(support | predicted)}
     return Scores(correct.total(), predicted.total(), support.total(), labels)

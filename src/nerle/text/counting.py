@@ -27,13 +27,7 @@ def is_by_character(texts: Sequence[str]) -> bool:
 
 
 def with_words(
-    vocabulary: Vocabulary,
-    spellings: Sequence[str],
-    counts: Ints,
-    *,
-    min_count: int,
-    words: int,
-    affixes: int,
+    vocabulary: Vocabulary, spellings: Sequence[str], counts: Ints, *, min_count: int, words: int, affixes: int
 ) -> Vocabulary:
     """Appends, commonest first, up to `words` keys and `affixes` affixes that `vocabulary` lacks."""
     key_counts, affix_counts, character_counts = Counter[str](), Counter[str](), Counter[str]()
@@ -53,18 +47,14 @@ def with_words(
     )
 
 
-def with_bigrams(
-    vocabulary: Vocabulary, key_streams: Iterable[Ints], *, min_count: int, most: int
-) -> Vocabulary:
+def with_bigrams(vocabulary: Vocabulary, key_streams: Iterable[Ints], *, min_count: int, most: int) -> Vocabulary:
     """Appends the `most` commonest pairs of known keys that `vocabulary` lacks."""
     if not most:
         return vocabulary
     pairs, counts = np.empty(0, np.int64), np.empty(0, np.float64)
     for stream in key_streams:
         left, right = stream[:-1], stream[1:]
-        new, new_counts = np.unique(
-            pack(left, right)[(left != UNKNOWN) & (right != UNKNOWN)], return_counts=True
-        )
+        new, new_counts = np.unique(pack(left, right)[(left != UNKNOWN) & (right != UNKNOWN)], return_counts=True)
         pairs, places = np.unique(np.concatenate([pairs, new]), return_inverse=True)
         counts = np.bincount(places, np.concatenate([counts, new_counts])).astype(np.float64)
         if len(pairs) > _MOST_COUNTED:

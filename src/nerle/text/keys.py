@@ -25,9 +25,7 @@ _PUNCTUATION_STYLES = {
     "]": "】〕〗",
     "0": "〇○",
 }
-_PUNCTUATION = str.maketrans(
-    {style: mark for mark, styles in _PUNCTUATION_STYLES.items() for style in styles}
-)
+_PUNCTUATION = str.maketrans({style: mark for mark, styles in _PUNCTUATION_STYLES.items() for style in styles})
 
 
 class Shape(IntEnum):

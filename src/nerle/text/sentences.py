@@ -52,9 +52,7 @@ class Runs:
 
     @classmethod
     def joined(cls, parts: Sequence["Runs"]) -> "Runs":
-        return cls(
-            np.concatenate([part.starts for part in parts]), np.concatenate([part.lengths for part in parts])
-        )
+        return cls(np.concatenate([part.starts for part in parts]), np.concatenate([part.lengths for part in parts]))
 
 
 def sentences_of(stream: Ints) -> Runs:

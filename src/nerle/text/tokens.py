@@ -25,8 +25,7 @@ _LETTER = rf"[[^\u3000-\u9fff]&&\p{{L}}--[{_BY_CHARACTER}\p{{Mongolian}}]]"
 _INSIDE_WORD = r"[\p{M}\u00ad\u200c\u200d\u2060]"
 # Only tokens that may be longer than one character are matched; the rest are found with arrays.
 _WORD = regex.compile(
-    rf"({_LETTER}(?:{_LETTER}++|{_INSIDE_WORD}++|_(?={_LETTER}))*+|\p{{Nd}}++|{mongolian.WORD})",
-    regex.VERSION1,
+    rf"({_LETTER}(?:{_LETTER}++|{_INSIDE_WORD}++|_(?={_LETTER}))*+|\p{{Nd}}++|{mongolian.WORD})", regex.VERSION1
 )
 
 _cached_spelling = lru_cache(maxsize=200_000)(spelling)

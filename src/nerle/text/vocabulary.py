@@ -69,12 +69,7 @@ class Vocabulary:
             key_ids, affix_ids, character_ids = self._ids
             key = self.key(spelled)
             affixes = [affix_ids[affix] for affix in keys.affixes(key) if affix in affix_ids]
-            row[: 3 + len(affixes)] = (
-                key_ids.get(key, UNKNOWN),
-                keys.shape(spelled),
-                key in CLAUSE_MARKS,
-                *affixes,
-            )
+            row[: 3 + len(affixes)] = (key_ids.get(key, UNKNOWN), keys.shape(spelled), key in CLAUSE_MARKS, *affixes)
             for place, character in enumerate(spelled, 3 + keys.MOST_AFFIXES):
                 row[place] = character_ids.get(character, UNKNOWN)
         return np.array(row, np.int32).tobytes()
@@ -86,9 +81,7 @@ class Vocabulary:
     @cached_property
     def _ids(self) -> list[dict[str, int]]:
         lists = (self.keys, self.affixes, self.characters)
-        return [
-            dict(zip(entries, range(RESERVED, RESERVED + len(entries)), strict=True)) for entries in lists
-        ]
+        return [dict(zip(entries, range(RESERVED, RESERVED + len(entries)), strict=True)) for entries in lists]
 
     @cached_property
     def _sorted_bigrams(self) -> tuple[Ints, Ints]:

@@ -75,11 +75,7 @@ def build_tagger(
     if language_model is not None:
         states = FrozenStates(language_model, layers=fusion.layers, layer_norm=fusion.layer_norm)
         site = partial(
-            Fusion,
-            states=states,
-            operator=fusion.operator,
-            projection=fusion.projection,
-            dropout=fusion.dropout,
+            Fusion, states=states, operator=fusion.operator, projection=fusion.projection, dropout=fusion.dropout
         )
         at_input = NoFusion if fusion.site == "hidden" else site
         at_hidden = site if fusion.site in ("hidden", "both") else NoFusion
@@ -104,9 +100,7 @@ def _token_input(recipe: Recipe, vocabulary: Vocabulary, vectors: Mapping[str, F
         tables = {"keys": words.keys}
         if settings.bigram_width and len(vocabulary.bigrams):
             rows = len(vocabulary.bigrams) + RESERVED
-            tables["bigrams"] = bigrams = Table(
-                rows=rows, width=settings.bigram_width, dropout=settings.word_dropout
-            )
+            tables["bigrams"] = bigrams = Table(rows=rows, width=settings.bigram_width, dropout=settings.word_dropout)
         for name, table in tables.items():
             _start_from(table, vectors.get(name))
             table.requires_grad_(settings.embedding != "frozen")
@@ -138,6 +132,4 @@ def weights_of(network: nn.Module, prefix: str = "") -> dict[str, Floats]:
 
 
 def load_weights(network: nn.Module, weights: Mapping[str, Floats], prefix: str = "") -> None:
-    network.load_state_dict(
-        {name: torch.from_numpy(np.array(weights[prefix + name])) for name in network.state_dict()}
-    )
+    network.load_state_dict({name: torch.from_numpy(np.array(weights[prefix + name])) for name in network.state_dict()})

@@ -47,9 +47,7 @@ class Checkpoint:
 
     def keep_as_best(self) -> None:
         self.position.best = len(self.position.history) - 1
-        self.best_weights = {
-            name: weight.detach().clone() for name, weight in self.optimiser.parameters.items()
-        }
+        self.best_weights = {name: weight.detach().clone() for name, weight in self.optimiser.parameters.items()}
 
     @torch.no_grad()
     def set_weights(self, weights: dict[str, Tensor]) -> None:
@@ -57,11 +55,7 @@ class Checkpoint:
             weight.copy_(weights[name])
 
     def save(self) -> None:
-        parts = {
-            "now": self.optimiser.parameters,
-            "best": self.best_weights,
-            "adam": self.optimiser.moments(),
-        }
+        parts = {"now": self.optimiser.parameters, "best": self.best_weights, "adam": self.optimiser.moments()}
         # Copies, because cuDNN keeps an LSTM's weights as views of one buffer.
         tensors = {
             f"{part}:{name}": tensor.detach().to("cpu", copy=True)
@@ -80,8 +74,6 @@ class Checkpoint:
                     parts[part][name] = file.get_tensor(key).clone()
             self.set_weights(parts["now"])
         except (safetensors.SafetensorError, ValueError, KeyError) as error:
-            raise NerleError(
-                f"{self.path} is damaged ({error}). Delete it to start that stage again."
-            ) from None
+            raise NerleError(f"{self.path} is damaged ({error}). Delete it to start that stage again.") from None
         self.best_weights = parts["best"]
         self.optimiser.restore(parts["adam"])

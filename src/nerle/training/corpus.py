@@ -59,9 +59,7 @@ class Corpus:
         for segment in range(len(self.edges) - 1):
             start, end = self.edges[segment : segment + 2]
             sentences = self._sentences([segment])
-            is_chosen: Bools = (
-                np.add.reduceat(hashes[self.stream[start:end]], sentences.starts - start) % one_in == 0
-            )
+            is_chosen: Bools = np.add.reduceat(hashes[self.stream[start:end]], sentences.starts - start) % one_in == 0
             chosen.append(sentences[is_chosen])
         held_out = Runs.joined(chosen)
         is_usable = 0 < held_out.lengths.sum() < self.tokens / 2
@@ -111,8 +109,6 @@ def _write_stream(texts: Iterable[str], path: Path, clock: Clock) -> dict[str, l
             file.write(stream.tobytes())
             edges.append(edges[-1] + len(stream))
             if clock.left < 0 and edges[-1] > _SEGMENT_CHARACTERS:
-                say(
-                    f"Using the first {edges[-1]:,} tokens of the raw text: there is no time to learn from more."
-                )
+                say(f"Using the first {edges[-1]:,} tokens of the raw text: there is no time to learn from more.")
                 break
     return {"spellings": list(numbers), "counts": counts[: len(numbers)].tolist(), "edges": edges}

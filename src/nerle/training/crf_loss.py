@@ -13,9 +13,7 @@ from nerle.text.sentences import Runs
 
 class _KnownGradient(torch.autograd.Function):
     @staticmethod
-    def forward(
-        context: Any, emissions: Tensor, transitions: Tensor, loss: float, gradients: list[Tensor]
-    ) -> Tensor:
+    def forward(context: Any, emissions: Tensor, transitions: Tensor, loss: float, gradients: list[Tensor]) -> Tensor:
         context.gradients = gradients
         return transitions.new_tensor(loss)
 
@@ -40,7 +38,5 @@ def crf_loss(crf: Crf, emissions: Tensor, transitions: Tensor, lengths: Ints, al
         torch.from_numpy(free.marginals - gold.marginals).view(emissions.shape).to(emissions),
         torch.from_numpy(free.steps - gold.steps).to(transitions),
     ]
-    loss: Tensor = _KnownGradient.apply(
-        emissions, transitions, free.log_partition - gold.log_partition, gradients
-    )
+    loss: Tensor = _KnownGradient.apply(emissions, transitions, free.log_partition - gold.log_partition, gradients)
     return loss

@@ -69,15 +69,9 @@ def glove(
     """Row and column vectors. If `clock` runs short, it counts fewer blocks and runs fewer epochs."""
     tables = [np.ones((size, width + 3), np.float32) for size in shape]
     for table in tables:
-        table[:, : width + 1] = (
-            (generator.random((len(table), width + 1), np.float32) - 0.5) / math.sqrt(width) / 4
-        )
+        table[:, : width + 1] = (generator.random((len(table), width + 1), np.float32) - 0.5) / math.sqrt(width) / 4
     cores = usable_cores()
-    with (
-        TemporaryDirectory(dir=folder) as spill,
-        ThreadPoolExecutor(cores) as pool,
-        progress_bar(title) as show,
-    ):
+    with TemporaryDirectory(dir=folder) as spill, ThreadPoolExecutor(cores) as pool, progress_bar(title) as show:
         buckets = [Path(spill, str(number)) for number in range(most_meetings // _MEETINGS_IN_BUCKET + 1)]
         counting = clock.share(0.3)
         for block in blocks:

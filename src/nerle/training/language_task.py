@@ -75,13 +75,9 @@ class LanguageTask:
     def _losses(self, pieces: Runs, direction: Direction) -> tuple[Tensor, Tensor]:
         tensor, words = self.device.tensor, self._text.words
         unpadded = unpadded_rows(pieces.lengths)
-        following = self._text.stream[
-            ranges(pieces.starts + (1 if direction == "forward" else -1), pieces.lengths)
-        ]
+        following = self._text.stream[ranges(pieces.starts + (1 if direction == "forward" else -1), pieces.lengths)]
         targets = tensor(words.keys[following]), tensor(words.shapes[following].astype(np.int64))
         states = self._model(self.device.batch(self._text.inputs(pieces)), direction)[-1]
         predictor = self._predictors[0 if direction == "forward" else -1]
-        losses: tuple[Tensor, Tensor] = predictor(
-            states.flatten(0, 1).index_select(0, tensor(unpadded)), *targets
-        )
+        losses: tuple[Tensor, Tensor] = predictor(states.flatten(0, 1).index_select(0, tensor(unpadded)), *targets)
         return losses

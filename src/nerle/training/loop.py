@@ -108,9 +108,7 @@ class _Loop:
             with torch.enable_grad():
                 with device.autocast():
                     loss = step.shards[number]()
-                return loss.detach(), torch.autograd.grad(
-                    loss * device.loss_scale, weights, allow_unused=True
-                )
+                return loss.detach(), torch.autograd.grad(loss * device.loss_scale, weights, allow_unused=True)
 
         if not self.task.network.training:
             self.task.network.train()
@@ -124,9 +122,7 @@ class _Loop:
         position.recent_loss += loss * step.tokens
         halfway = position.progress
         position.progress = max(halfway, self._progress())
-        optimiser.step(
-            gradients, rate_factor(self.schedule, (halfway + position.progress) / 2, position.epoch)
-        )
+        optimiser.step(gradients, rate_factor(self.schedule, (halfway + position.progress) / 2, position.epoch))
 
     def _progress(self) -> float:
         """By tokens or by time, whichever is further on."""
@@ -135,10 +131,7 @@ class _Loop:
         spent = self.clock.elapsed - began
         # Until one has been timed, take a validation to run at twice the speed of training.
         guess = (
-            spent
-            * self.task.validation_tokens
-            / max(self.position.tokens - tokens, self.task.validation_tokens)
-            / 2
+            spent * self.task.validation_tokens / max(self.position.tokens - tokens, self.task.validation_tokens) / 2
         )
         available = self.clock.limit - began - (self.validation_seconds or guess)
         by_time = progress + (1 - progress) * spent / available if available > 0 else 1.0
@@ -150,9 +143,7 @@ class _Loop:
         """At the end of an epoch or within a very long one, unless that would cost too much."""
         recent, cost = self.position.recent_tokens, self.task.validation_tokens
         ends_epoch = self.position.tokens == (self.position.epoch + 1) * self.task.epoch_tokens
-        return (ends_epoch and recent >= max(3 * cost, self.task.epoch_tokens)) or recent >= max(
-            40 * cost, 3e6
-        )
+        return (ends_epoch and recent >= max(3 * cost, self.task.epoch_tokens)) or recent >= max(40 * cost, 3e6)
 
     def _validate(self) -> None:
         position, task = self.position, self.task
@@ -176,9 +167,7 @@ class _Loop:
         position.finished = position.progress >= 1 or out_of_patience
 
         began, progress, _ = self.began_at
-        left = (
-            (self.clock.elapsed - began) * (1 - position.progress) / max(position.progress - progress, 1e-9)
-        )
+        left = (self.clock.elapsed - began) * (1 - position.progress) / max(position.progress - progress, 1e-9)
         ending = "stopping early" if out_of_patience else f"{as_time(left)} left"
         measured = f"epoch {latest.epoch:.2f}, loss {latest.loss:.3f}, {task.score_name} {score:.2f}"
         say(f"{task.title}: {measured}, {ending}")

@@ -27,9 +27,7 @@ def rate_factor(schedule: Schedule, progress: float, epoch: int) -> float:
 
 class Optimiser:
     def __init__(self, network: nn.Module, schedule: Schedule, device: Device, parallel: ParallelMap) -> None:
-        self.parameters = {
-            name: weight for name, weight in network.named_parameters() if weight.requires_grad
-        }
+        self.parameters = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
         self._clip, self._parallel = schedule.clip * device.loss_scale or math.inf, parallel
         tables = {module.weight: module for module in network.modules() if isinstance(module, Table)}
         # A wide, normalised input moves its projection's output much further at the same rate.
@@ -43,29 +41,18 @@ class Optimiser:
         dense: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
         for name, weight in self.parameters.items():
             share = (
-                schedule.table_rate
-                if weight in tables
-                else schedule.projection_rate
-                if weight in projections
-                else 1
+                schedule.table_rate if weight in tables else schedule.projection_rate if weight in projections else 1
             )
             rate = share * schedule.learning_rate
             decay = schedule.weight_decay if weight.ndim > 1 and weight not in tables else 0.0
             if weight in tables and tables[weight].sparse:
-                self._optimisers.append(
-                    torch.optim.SparseAdam([{"params": [weight], "peak": rate}], betas=betas)
-                )
+                self._optimisers.append(torch.optim.SparseAdam([{"params": [weight], "peak": rate}], betas=betas))
             elif muon and weight.ndim == 2 and (".cell." in name or ".project." in name):
                 group = {"params": [weight], "peak": rate, "weight_decay": decay}
-                self._optimisers.append(
-                    torch.optim.Muon([group], momentum=0.9, adjust_lr_fn="match_rms_adamw")
-                )
+                self._optimisers.append(torch.optim.Muon([group], momentum=0.9, adjust_lr_fn="match_rms_adamw"))
             else:
                 dense[rate, decay].append(weight)
-        groups = [
-            {"params": weights, "peak": rate, "weight_decay": decay}
-            for (rate, decay), weights in dense.items()
-        ]
+        groups = [{"params": weights, "peak": rate, "weight_decay": decay} for (rate, decay), weights in dense.items()]
         self._optimisers.append(torch.optim.AdamW(groups, betas=betas, fused=True))
 
     def step(self, gradients: Sequence[Sequence[Tensor | None]], factor: float) -> None:
@@ -96,8 +83,6 @@ class Optimiser:
         states = [optimiser.state_dict() for optimiser in self._optimisers]
         for key, value in moments.items():
             number, index, name = key.split("/")
-            states[int(number)]["state"].setdefault(int(index), {})[name] = (
-                value if value.ndim else value.item()
-            )
+            states[int(number)]["state"].setdefault(int(index), {})[name] = value if value.ndim else value.item()
         for optimiser, state in zip(self._optimisers, states, strict=True):
             optimiser.load_state_dict(state)

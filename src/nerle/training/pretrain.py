@@ -59,12 +59,7 @@ def pretrain(
         raise NerleError("No raw text was given. Name at least one file or folder.")
     start = None if start_from is None else Pretrained.open(start_from)
     resolved = choice.resolve(unit_of(texts_in(files)), start.fixed_settings if start else None)
-    inputs = {
-        "raw text": digest_files(files),
-        "recipe": resolved,
-        "seed": seed,
-        "start": start and start.checksums,
-    }
+    inputs = {"raw text": digest_files(files), "recipe": resolved, "seed": seed, "start": start and start.checksums}
     with open_workspace(output, inputs, clock, overwrite=overwrite) as workspace:
         run_pretraining(texts_in(files), start, resolved, workspace, workspace.clock, seed, workspace.result)
     say(f"Wrote {output}.")
@@ -76,9 +71,7 @@ def raw_files(raw: Raw) -> list[Path]:
     paths = [raw] if isinstance(raw, str | os.PathLike) else list(raw)
     for path in paths:
         if Path(path).exists() and not (Path(path).is_file() or Path(path).is_dir()):
-            raise NerleError(
-                f"{path} is not a regular file, and training reads it more than once. Save it to one."
-            )
+            raise NerleError(f"{path} is not a regular file, and training reads it more than once. Save it to one.")
         if not any(document.text.strip() for document in read_texts([path])):
             raise NerleError(f"{path} is empty. Give a file of raw text, one paragraph a line.")
     return list_files(paths)
@@ -119,10 +112,7 @@ def run_pretraining(
     results: dict[str, JsonValue] = {"tokens": corpus.tokens}
     if recipe.language_model.layers:
         torch.manual_seed(seed)
-        model, predictors = (
-            start.language_model(recipe),
-            build_predictors(recipe.language_model, start.vocabulary),
-        )
+        model, predictors = (start.language_model(recipe), build_predictors(recipe.language_model, start.vocabulary))
         if start.has_language_model:
             load_weights(predictors, start.weights, PREDICTORS)
         task = LanguageTask(model, predictors, corpus, start.vocabulary, recipe.pretraining, seed)
@@ -152,7 +142,5 @@ def _pretrain_vectors(
     vocabulary = with_bigrams(vocabulary, streams, min_count=limits.raw_min_count, most=limits.most_bigrams)
     say(f"Learning vectors for {len(vocabulary.keys):,} tokens and {len(vocabulary.bigrams):,} bigrams.")
     vectors = learn_vectors(corpus, vocabulary, recipe.vectors, workspace.path, clock, seed)
-    write_pretrained(
-        output, recipe, vocabulary, {VECTORS + name: table for name, table in vectors.items()}, {}, {}
-    )
+    write_pretrained(output, recipe, vocabulary, {VECTORS + name: table for name, table in vectors.items()}, {}, {})
     workspace.record_time()

@@ -22,15 +22,7 @@ VECTORS, LANGUAGE_MODEL, PREDICTORS = "vectors.", "language_model.", "predictors
 # The language model's bigram table is the bigram vectors, frozen, so it is stored once.
 _FROZEN_BIGRAMS = LANGUAGE_MODEL + "bigrams.weight"
 _FIXED_BY_VECTORS = ("text.fold_case", "vectors.width", "vectors.bigram_width")
-_FIXED_BY_LANGUAGE_MODEL = (
-    "layers",
-    "width",
-    "embedding_width",
-    "softmax_width",
-    "residual",
-    "tied",
-    "bigrams",
-)
+_FIXED_BY_LANGUAGE_MODEL = ("layers", "width", "embedding_width", "softmax_width", "residual", "tied", "bigrams")
 
 
 @dataclass(frozen=True)
@@ -51,11 +43,7 @@ class Pretrained:
 
     @property
     def vectors(self) -> dict[str, Floats]:
-        return {
-            name.removeprefix(VECTORS): table
-            for name, table in self.weights.items()
-            if name.startswith(VECTORS)
-        }
+        return {name.removeprefix(VECTORS): table for name, table in self.weights.items() if name.startswith(VECTORS)}
 
     @property
     def has_language_model(self) -> bool:
@@ -65,9 +53,7 @@ class Pretrained:
     def fixed_settings(self) -> dict[str, Any]:
         settings = flatten(self.recipe.model_dump())
         shape = _FIXED_BY_LANGUAGE_MODEL if self.has_language_model else ()
-        return {
-            key: settings[key] for key in (*_FIXED_BY_VECTORS, *(f"language_model.{key}" for key in shape))
-        }
+        return {key: settings[key] for key in (*_FIXED_BY_VECTORS, *(f"language_model.{key}" for key in shape))}
 
     def language_model(self, recipe: Recipe, directions: tuple[Direction, ...] = DIRECTIONS) -> LanguageModel:
         """With the stored weights, or new ones if there are none yet."""

@@ -11,9 +11,7 @@ from nerle.errors import NerleError
 _MOST_DEV_TEXTS = 2_000
 
 
-def hold_out(
-    documents: Sequence[Document], seed: int, share: float = 0.1
-) -> tuple[list[Document], list[Document]]:
+def hold_out(documents: Sequence[Document], seed: int, share: float = 0.1) -> tuple[list[Document], list[Document]]:
     """The documents to train on, and the rest. Copies of one text stay together."""
     has_entities = {document.text: False for document in documents}
     has_entities |= {document.text: True for document in documents if document.entities}

@@ -34,13 +34,7 @@ class StateCache:
         device: Device,
         folder: Path,
     ) -> None:
-        self._states, self._text, self._pieces, self._groups, self._device = (
-            states,
-            text,
-            pieces,
-            groups,
-            device,
-        )
+        self._states, self._text, self._pieces, self._groups, self._device = (states, text, pieces, groups, device)
         self._rows = Runs(np.cumsum(pieces.lengths) - pieces.lengths, pieces.lengths)
         self._group_of = np.empty(len(pieces), np.int64)
         for number, group in enumerate(groups):

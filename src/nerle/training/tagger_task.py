@@ -52,14 +52,10 @@ class TaggerTask:
         self._pieces = text.pieces()[1]
         self._tags = _free_cut_entities(tags, self._pieces, tag_set)
         # A row for each tag, and a last one for ANY_TAG.
-        self._allowed: Bools = np.vstack([np.eye(len(tag_set.tags)), np.ones(len(tag_set.tags))]).astype(
-            np.bool_
-        )
+        self._allowed: Bools = np.vstack([np.eye(len(tag_set.tags)), np.ones(len(tag_set.tags))]).astype(np.bool_)
         self.epoch_tokens = int(self._pieces.lengths.sum())
         self.usual_epochs: float = usual_epochs(self.epoch_tokens)
-        self._batch_tokens = schedule.batch_tokens or min(
-            2_048, max(96, round(3.4 * math.sqrt(self.epoch_tokens)))
-        )
+        self._batch_tokens = schedule.batch_tokens or min(2_048, max(96, round(3.4 * math.sqrt(self.epoch_tokens))))
         self._batch_sentences = schedule.batch_sentences
 
         self._dev = dev
@@ -70,9 +66,7 @@ class TaggerTask:
         if network.states is not None:
             first_shards = [shard for batch in self._batches(0) for shard in self._shards(batch)]
             self._cache = StateCache(network.states, text, self._pieces, first_shards, self.device, folder)
-            self._dev_cache = StateCache(
-                network.states, job.encoded, job.read, job.batches, self.device, folder
-            )
+            self._dev_cache = StateCache(network.states, job.encoded, job.read, job.batches, self.device, folder)
 
     def steps(self, epoch: int) -> Iterator[Step]:
         for batch in self._batches(epoch):
@@ -90,9 +84,7 @@ class TaggerTask:
                 emissions: Tensor = self.network(self.device.batch(job.inputs(batch)), states)
             return emissions.float().cpu().numpy()
 
-        found = job.entities(
-            parallel(run, job.batches), self._crf, self.network.transitions.detach().cpu().numpy()
-        )
+        found = job.entities(parallel(run, job.batches), self._crf, self.network.transitions.detach().cpu().numpy())
         return 100 * score(zip((document.entities for document in self._dev), found, strict=True)).f1
 
     def _batches(self, epoch: int) -> list[Ints]:

@@ -66,9 +66,7 @@ def train(
     files = raw_files(raw)
     start = None if pretrained is None else Pretrained.open(pretrained)
     documents = _read_with_entities(labelled)
-    documents, dev_documents = (
-        hold_out(documents, seed) if dev is None else (documents, _read_with_entities(dev))
-    )
+    documents, dev_documents = hold_out(documents, seed) if dev is None else (documents, _read_with_entities(dev))
     texts = [document.text for document in documents]
     resolved = choice.resolve(unit_of(texts), start.fixed_settings if start else None)
     resolved = _fit_to_pretraining(resolved, start, has_raw=bool(files))
@@ -123,9 +121,7 @@ def _fit_to_pretraining(recipe: Recipe, start: Pretrained | None, *, has_raw: bo
     return recipe.model_copy(update=unused)
 
 
-def _report(
-    documents: Sequence[Document], dev: Sequence[Document], tag_set: TagSet, alignment: Alignment
-) -> None:
+def _report(documents: Sequence[Document], dev: Sequence[Document], tag_set: TagSet, alignment: Alignment) -> None:
     entities = sum(len(document.entities) for document in documents)
     labels = ", ".join(tag_set.labels)
     say(f"Training on {len(documents):,} texts with {entities:,} entities ({labels}); {len(dev):,} for dev.")
@@ -177,9 +173,7 @@ def _train_tagger(
     torch.manual_seed(seed)
     directions = fused_directions(recipe)
     language_model = start.language_model(recipe, directions) if start and directions else None
-    tagger = build_tagger(
-        recipe, vocabulary, len(tag_set.tags), start.vectors if start else {}, language_model
-    )
+    tagger = build_tagger(recipe, vocabulary, len(tag_set.tags), start.vectors if start else {}, language_model)
     graph = export_graph(tagger)
 
     text = EncodedText.of(tokens, vocabulary)

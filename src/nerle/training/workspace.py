@@ -34,9 +34,7 @@ class Workspace:
         return self.path / "result"
 
     def record_time(self) -> None:
-        write_whole(
-            self.path / _RUN, json.dumps({"identity": self.identity, "spent": self.clock.elapsed}).encode()
-        )
+        write_whole(self.path / _RUN, json.dumps({"identity": self.identity, "spent": self.clock.elapsed}).encode())
 
 
 def start_clock(minutes: float | None) -> Clock:
@@ -51,27 +49,21 @@ def check_output_folder(output: Path, *, overwrite: bool) -> None:
     if not overwrite and output.exists() and any(entry.name != UNFINISHED for entry in output.iterdir()):
         is_publishing = (output / UNFINISHED / _RUN).exists() and not (output / MANIFEST).exists()
         if not is_publishing:
-            raise NerleError(
-                f"{output} already exists and is not empty. Choose another name, or pass --overwrite."
-            )
+            raise NerleError(f"{output} already exists and is not empty. Choose another name, or pass --overwrite.")
 
 
 def digest_files(files: Iterable[Path]) -> list[str]:
     digests = []
     for file in files:
         if not file.is_file():
-            raise NerleError(
-                f"{file} is not a regular file, and training reads it more than once. Save it to one."
-            )
+            raise NerleError(f"{file} is not a regular file, and training reads it more than once. Save it to one.")
         with file.open("rb") as stream:
             digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
     return digests
 
 
 @contextmanager
-def open_workspace(
-    output: Path, inputs: dict[str, Any], clock: Clock, *, overwrite: bool
-) -> Iterator[Workspace]:
+def open_workspace(output: Path, inputs: dict[str, Any], clock: Clock, *, overwrite: bool) -> Iterator[Workspace]:
     """Starts a run, or continues the one with the same `inputs`, and publishes its result at the end."""
     identity = {name: hashlib.sha256(repr(value).encode()).hexdigest() for name, value in inputs.items()}
     path, is_new = output / UNFINISHED, not output.exists()
@@ -80,9 +72,7 @@ def open_workspace(
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        raise NerleError(
-            f"Another nerle run is writing {output}. Wait for it, or choose another folder."
-        ) from None
+        raise NerleError(f"Another nerle run is writing {output}. Wait for it, or choose another folder.") from None
     finished = False
     try:
         check_output_folder(output, overwrite=overwrite)
