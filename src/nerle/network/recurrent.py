@@ -3,6 +3,7 @@
 Packed sequences would do the same, but they miss the fused CPU kernels and are several times slower.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -24,6 +25,9 @@ class _Reverse(torch.autograd.Function):
         return _Reverse.forward(context, gradient, context.order), None
 
 
+_reverse: Callable[[Tensor, Tensor], Tensor] = _Reverse.apply
+
+
 class Lstm(nn.Module):
     """One layer in one direction: [time, piece, inputs] -> [time, piece, width]."""
 
@@ -35,16 +39,14 @@ class Lstm(nn.Module):
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         if torch.onnx.is_in_onnx_export():
             return self._as_onnx_operator(inputs, lengths)
-        outputs: Tensor
         if not self.backward:
-            outputs = self.cell(inputs)[0]
+            outputs: Tensor = self.cell(inputs)[0]
             return outputs
         time, pieces, _ = inputs.shape
         steps = torch.arange(time, device=inputs.device)[:, None]
         mirrored = torch.where(steps < lengths, lengths - 1 - steps, steps)
         order = (mirrored * pieces + torch.arange(pieces, device=inputs.device)).flatten()
-        outputs = _Reverse.apply(self.cell(_Reverse.apply(inputs, order))[0], order)
-        return outputs
+        return _reverse(self.cell(_reverse(inputs, order))[0], order)
 
     def _as_onnx_operator(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         width = self.cell.hidden_size

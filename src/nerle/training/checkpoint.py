@@ -1,5 +1,6 @@
 """All that the training loop needs to go on where it stopped, in one safetensors file."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -55,7 +56,11 @@ class Checkpoint:
             weight.copy_(weights[name])
 
     def save(self) -> None:
-        parts = {"now": self.optimiser.parameters, "best": self.best_weights, "adam": self.optimiser.moments()}
+        parts: dict[str, Mapping[str, Tensor]] = {
+            "now": self.optimiser.parameters,
+            "best": self.best_weights,
+            "adam": self.optimiser.moments(),
+        }
         # Copies, because cuDNN keeps an LSTM's weights as views of one buffer.
         tensors = {
             f"{part}:{name}": tensor.detach().to("cpu", copy=True)

@@ -1,5 +1,6 @@
 """The CRF's negative log-likelihood, with its gradient taken straight from the marginals."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,9 @@ class _KnownGradient(torch.autograd.Function):
         return *(scale * gradient for gradient in context.gradients), None, None
 
 
+_with_gradient: Callable[..., Tensor] = _KnownGradient.apply
+
+
 def crf_loss(crf: Crf, emissions: Tensor, transitions: Tensor, lengths: Ints, allowed: Bools) -> Tensor:
     """log Z - log Z(paths through `allowed` tags), summed over the pieces.
 
@@ -38,5 +42,4 @@ def crf_loss(crf: Crf, emissions: Tensor, transitions: Tensor, lengths: Ints, al
         torch.from_numpy(free.marginals - gold.marginals).view(emissions.shape).to(emissions),
         torch.from_numpy(free.steps - gold.steps).to(transitions),
     ]
-    loss: Tensor = _KnownGradient.apply(emissions, transitions, free.log_partition - gold.log_partition, gradients)
-    return loss
+    return _with_gradient(emissions, transitions, free.log_partition - gold.log_partition, gradients)

@@ -32,7 +32,8 @@ class Optimiser:
         tables = {module.weight: module for module in network.modules() if isinstance(module, Table)}
         # A wide, normalised input moves its projection's output much further at the same rate.
         fusions = (module for module in network.modules() if isinstance(module, Fusion))
-        projections = {weight for fusion in fusions for weight in fusion.project.parameters()}
+        shares = {weight: schedule.projection_rate for fusion in fusions for weight in fusion.project.parameters()}
+        shares |= dict.fromkeys(tables, schedule.table_rate)
         # Muon works in bfloat16, which is too slow where it is emulated.
         muon = schedule.optimiser == "muon" and device.bfloat16
 
@@ -40,10 +41,7 @@ class Optimiser:
         self._optimisers: list[torch.optim.Optimizer] = []
         dense: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
         for name, weight in self.parameters.items():
-            share = (
-                schedule.table_rate if weight in tables else schedule.projection_rate if weight in projections else 1
-            )
-            rate = share * schedule.learning_rate
+            rate = shares.get(weight, 1.0) * schedule.learning_rate
             decay = schedule.weight_decay if weight.ndim > 1 and weight not in tables else 0.0
             if weight in tables and tables[weight].sparse:
                 self._optimisers.append(torch.optim.SparseAdam([{"params": [weight], "peak": rate}], betas=betas))
