@@ -10,6 +10,7 @@ import onnxruntime
 
 from nerle.arrays import Floats, Ints
 from nerle.cores import usable_cores
+from nerle.display import HighlightedEntities
 from nerle.document import Entity
 from nerle.document.tags import TagSet
 from nerle.errors import NerleError
@@ -32,9 +33,9 @@ class Recogniser:
         self.labels = tuple(folder.manifest.labels)
         self.vocabulary = folder.vocabulary()
         self._threads = threads or usable_cores()
-        self._crf = Crf(TagSet(self.labels, folder.manifest.scheme))
+        self.crf = Crf(TagSet(self.labels, folder.manifest.scheme))
         self._weights = folder.weights()  # ONNX Runtime may read these arrays in place
-        self._transitions = self._weights["transitions"]
+        self.transitions = self._weights["transitions"]
         self._session = _open_session(folder.read(NETWORK), self._weights)
         self._input_names = [argument.name for argument in self._session.get_inputs()]
 
@@ -42,25 +43,33 @@ class Recogniser:
         if not isinstance(text, str):
             raise TypeError(f"A text must be a str, not {type(text).__name__}. For many texts, use .pipe().")
         if len(text) > _BATCH_TOKENS:
-            return next(self.pipe([text]))
+            return HighlightedEntities(next(self.pipe([text])), text)
         job = TaggingJob([text], self.vocabulary, _BATCH_TOKENS)
-        return self._finish(job, map(partial(self._run, job), job.batches))[0]
+        outputs = map(partial(self._run, job), job.batches)
+        return HighlightedEntities(job.entities(outputs, self.crf, self.transitions)[0], text)
 
     def pipe(self, texts: Iterable[str], *, batch_tokens: int = _BATCH_TOKENS) -> Iterator[list[Entity]]:
         """Each text's entities, lazily and in order. It reads at most two chunks ahead."""
         if isinstance(texts, str):
             raise TypeError("pipe() takes many texts. For one, call the recogniser: ner(text).")
+        for job, emissions in self.scored(texts, batch_tokens=batch_tokens):
+            yield from job.decode(emissions, self.crf, self.transitions)
+
+    def scored(self, texts: Iterable[str], *, batch_tokens: int = _BATCH_TOKENS) -> Iterator[tuple[TaggingJob, Floats]]:
+        """Chunks of the texts, in order, each with a [place, tag] row of emissions beside its token stream."""
         pool = ThreadPoolExecutor(self._threads)
         # While the pool runs the network on one chunk, this thread decodes the last and encodes the next.
         running: deque[tuple[TaggingJob, Iterator[Floats]]] = deque()
         try:
             for chunk in chunked(texts, _FIRST_CHUNK, _LARGEST_CHUNK):
                 job = TaggingJob(chunk, self.vocabulary, batch_tokens)
-                running.append((job, pool.map(partial(self._run, job), job.batches)))
+                # A lone batch is done sooner than a thread would start.
+                each = pool.map if len(job.batches) > 1 else map
+                running.append((job, each(partial(self._run, job), job.batches)))
                 if len(running) > 1:
-                    yield from self._finish(*running.popleft())
+                    yield self._stitched(*running.popleft())
             if running:
-                yield from self._finish(*running.popleft())
+                yield self._stitched(*running.popleft())
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -69,8 +78,8 @@ class Recogniser:
         emissions: Floats = self._session.run(None, {name: inputs[name] for name in self._input_names})[0]
         return emissions
 
-    def _finish(self, job: TaggingJob, outputs: Iterable[Floats]) -> list[list[Entity]]:
-        return job.entities(outputs, self._crf, self._transitions)
+    def _stitched(self, job: TaggingJob, outputs: Iterable[Floats]) -> tuple[TaggingJob, Floats]:
+        return job, job.stitch(outputs, len(self.transitions) - 1)
 
 
 def _open_session(graph: bytes, weights: dict[str, Floats]) -> onnxruntime.InferenceSession:

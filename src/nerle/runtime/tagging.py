@@ -35,9 +35,12 @@ class TaggingJob:
         return emissions
 
     def entities(self, outputs: Iterable[Floats], crf: Crf, transitions: Floats) -> list[list[Entity]]:
+        return self.decode(self.stitch(outputs, len(transitions) - 1), crf, transitions)
+
+    def decode(self, emissions: Floats, crf: Crf, transitions: Floats) -> list[list[Entity]]:
         """The CRF reads whole sentences, so an entity may cross the cut between two pieces."""
         tokens = self.tokens
-        spans = crf.decode(self.stitch(outputs, len(transitions) - 1), sentences_of(tokens.stream), transitions)
+        spans = crf.decode(emissions, sentences_of(tokens.stream), transitions)
         starts, ends = tokens.starts[spans.firsts], tokens.ends[spans.lasts]
         owners = np.searchsorted(tokens.text_starts, starts, side="right") - 1
         origins = tokens.text_starts[owners]
