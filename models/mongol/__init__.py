@@ -1,0 +1,1 @@
+"""A labelled corpus in traditional Mongolian script, projected from a Cyrillic one."""
