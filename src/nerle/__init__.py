@@ -8,16 +8,18 @@ from nerle.errors import NerleError
 
 if TYPE_CHECKING:
     from nerle.evaluation import evaluate
+    from nerle.experiments.run import experiment
     from nerle.runtime.recogniser import Recogniser, load
     from nerle.training.pretrain import pretrain
     from nerle.training.train import train
 
-__all__ = ["Document", "Entity", "NerleError", "Recogniser", "evaluate", "load", "pretrain", "train"]
+__all__ = ["Document", "Entity", "NerleError", "Recogniser", "evaluate", "experiment", "load", "pretrain", "train"]
 
 # Imported on first use, so that `nerle --help` stays quick and tagging never needs PyTorch.
 _HOMES = {
     "Recogniser": "nerle.runtime.recogniser",
     "evaluate": "nerle.evaluation",
+    "experiment": "nerle.experiments.run",
     "load": "nerle.runtime.recogniser",
     "pretrain": "nerle.training.pretrain",
     "train": "nerle.training.train",

@@ -23,7 +23,10 @@ def train(
     output: Output,
     dev: Annotated[Path | None, Option(help="Chooses the checkpoint. By default a tenth is held out.")] = None,
     raw: Annotated[list[Path] | None, Option(help="Raw text to pretrain on first: a file or a folder.")] = None,
-    pretrained: Annotated[str | None, Option(metavar="FOLDER", help="What `nerle pretrain` wrote.")] = None,
+    pretrained: Annotated[
+        str | None, Option(metavar="FOLDER", help="A pretraining folder, a bundled one, or none.")
+    ] = None,
+    start_from: Annotated[str | None, Option("--from", metavar="MODEL", help="Go on training this model.")] = None,
     recipe: RecipeName = "default",
     settings: Settings = None,
     minutes: Minutes = None,
@@ -42,6 +45,7 @@ def train(
         dev=dev,
         raw=raw or (),
         pretrained=pretrained,
+        start_from=start_from,
         recipe=recipe,
         settings=parse_overrides(settings or ()),
         minutes=_minutes_left(minutes),

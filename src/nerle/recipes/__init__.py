@@ -1,9 +1,11 @@
 """Recipes: TOML files of settings, with the user's overrides on top."""
 
+import json
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -35,38 +37,43 @@ class RecipeChoice:
     """A recipe as the user gave it, before the text has shown which unit it has."""
 
     name: str
-    settings: dict[str, Any]
+    settings: dict[Unit, dict[str, Any]]
     overrides: dict[str, Any]
 
     def resolve(self, unit: Unit, inherited: Mapping[str, Any] | None = None) -> Recipe:
         """`inherited` holds the settings that existing weights fix. Overriding one is an error."""
-        general = {key: value for key, value in self.settings.items() if key.partition(".")[0] not in UNITS}
-        prefix = f"{unit}."
-        special = {key.removeprefix(prefix): value for key, value in self.settings.items() if key.startswith(prefix)}
-        asked = general | special | self.overrides
-        for key, value in (inherited or {}).items():
-            if self.overrides.get(key, value) != value:
-                raise NerleError(
-                    f"{key} is set to {self.overrides[key]!r}, but the weights to start from were made with "
-                    f"{value!r}. Drop that setting, or pretrain afresh with it."
-                )
-        return _validate(asked | dict(inherited or {}), self.name)
+        fixed = dict(inherited or {})
+        for key in self.conflicts(fixed):
+            raise NerleError(
+                f"{key} is set to {self.overrides[key]!r}, but the weights to start from were made with "
+                f"{fixed[key]!r}. Drop that setting, or start afresh."
+            )
+        return _validate(self.settings[unit] | self.overrides | fixed, self.name)
+
+    def conflicts(self, fixed: Mapping[str, Any]) -> list[str]:
+        return [key for key, value in fixed.items() if self.overrides.get(key, value) != value]
+
+    def as_toml(self) -> str:
+        """Every setting written out, to read or to copy."""
+        full = {unit: flatten(self.resolve(unit).model_dump()) for unit in UNITS}
+        shared = [key for key in _DEFAULTS if full["by_character"][key] == full["by_word"][key]]
+        lines = []
+        for section, keys in groupby(shared, key=lambda key: key.rpartition(".")[0]):
+            lines += ["", f"[{section}]"] if section else []
+            lines += [f"{key.rpartition('.')[2]} = {_toml_value(full['by_word'][key])}" for key in keys]
+        for unit in UNITS if len(shared) < len(_DEFAULTS) else ():
+            lines += ["", f"[{unit}]"]
+            lines += [f"{key} = {_toml_value(value)}" for key, value in full[unit].items() if key not in shared]
+        return "\n".join(lines) + "\n"
 
 
 def recipe_names() -> list[str]:
     return sorted(file.stem for file in _FOLDER.glob("*.toml"))
 
 
-def recipe_path(recipe: StrPath) -> Path:
-    path = _FOLDER / f"{recipe}.toml" if recipe in recipe_names() else Path(recipe)
-    if not path.is_file():
-        raise NerleError(f"There is no recipe {path}. Give a TOML file, or one of: {', '.join(recipe_names())}.")
-    return path
-
-
 def choose_recipe(recipe: StrPath, overrides: Mapping[str, Any] | None = None) -> RecipeChoice:
     """Reads and checks a named recipe or a TOML file. `overrides` has keys such as "tagger.width"."""
-    choice = RecipeChoice(str(recipe), flatten(read_toml(recipe_path(recipe))), flatten(overrides or {}))
+    choice = RecipeChoice(str(recipe), {unit: _settings(recipe, unit) for unit in UNITS}, flatten(overrides or {}))
     for unit in UNITS:
         choice.resolve(unit)
     return choice
@@ -91,6 +98,24 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
         except tomllib.TOMLDecodeError:
             overrides[key] = value
     return overrides
+
+
+def _settings(recipe: StrPath, unit: Unit) -> dict[str, Any]:
+    path = _FOLDER / f"{recipe}.toml" if recipe in recipe_names() else Path(recipe)
+    if not path.is_file():
+        raise NerleError(f"There is no recipe {path}. Give a TOML file, or one of: {', '.join(recipe_names())}.")
+    written = flatten(read_toml(path))
+    settings = {key: value for key, value in written.items() if key.partition(".")[0] not in UNITS}
+    settings |= {key.removeprefix(f"{unit}."): value for key, value in written.items() if key.startswith(f"{unit}.")}
+    if "extends" not in settings:
+        return settings
+    if (parent := settings.pop("extends")) not in recipe_names():
+        raise NerleError(f"{path}: extends is {parent!r}. Give one of: {', '.join(recipe_names())}.")
+    return _settings(parent, unit) | settings
+
+
+def _toml_value(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _validate(settings: Mapping[str, Any], name: str) -> Recipe:

@@ -1,6 +1,6 @@
 """Every setting that a recipe can hold, with its default."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -39,10 +39,10 @@ class VectorSettings(Section):
 
 
 class LanguageModelSettings(Section):
-    layers: Count = 1
-    width: Width = 384
+    layers: Count = 2
+    width: Width = 320
     embedding_width: Width = 128
-    softmax_width: Width = 192
+    softmax_width: Width = 160
     residual: bool = True
     tied: bool = True
     bigrams: bool = True
@@ -53,6 +53,7 @@ class LanguageModelSettings(Section):
 class TaggerSettings(Section):
     embedding: Literal["none", "random", "frozen", "tuned"] = "tuned"
     embedding_width: Width = 128
+    affixes: bool = False
     bigram_width: OptionalWidth = 0
     character_width: OptionalWidth = 0
     character_embedding_width: Width = 32
@@ -82,6 +83,7 @@ class Schedule(Section):
     batch_sentences: Count = 0
     optimiser: Literal["adam", "muon"] = "adam"
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.003
+    continued_rate: Annotated[float, Field(gt=0, le=1)] = 0.3
     table_rate: Amount = 1.0
     projection_rate: Amount = 0.15
     decay: Literal["linear", "exponential", "inverse"] = "linear"
@@ -91,13 +93,19 @@ class Schedule(Section):
     clip: Amount = 5.0
     precision: Literal["auto", "float32"] = "auto"
 
+    def continued(self) -> Self:
+        """For weights that have been trained already."""
+        return self.model_copy(update={"learning_rate": self.learning_rate * self.continued_rate})
+
 
 class PretrainingSchedule(Schedule):
     optimiser: Literal["adam", "muon"] = "muon"
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.005
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.008
+    table_rate: Amount = 3.0
     weight_decay: Amount = 0.02
     clip: Amount = 1.0
     with_labelled_text: bool = True
+    start_from_bundled: bool = False
 
 
 class ExportSettings(Section):
@@ -115,6 +123,11 @@ class Recipe(Section):
     fusion: FusionSettings = FusionSettings()
     training: Schedule = Schedule()
     export: ExportSettings = ExportSettings()
+
+    def changed(self, sections: dict[str, dict[str, Any]]) -> Self:
+        return self.model_copy(
+            update={name: getattr(self, name).model_copy(update=new) for name, new in sections.items()}
+        )
 
     @model_validator(mode="after")
     def _refuse_senseless(self) -> Self:

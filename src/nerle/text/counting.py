@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
@@ -26,10 +27,19 @@ def is_by_character(texts: Sequence[str]) -> bool:
     return 2 * single > words
 
 
+class Limits(Protocol):
+    @property
+    def most_words(self) -> int: ...
+
+    @property
+    def most_affixes(self) -> int: ...
+
+
 def with_words(
-    vocabulary: Vocabulary, spellings: Sequence[str], counts: Ints, *, min_count: int, words: int, affixes: int
+    vocabulary: Vocabulary, spellings: Sequence[str], counts: Ints, min_count: int, limits: Limits
 ) -> Vocabulary:
-    """Appends, commonest first, up to `words` keys and `affixes` affixes that `vocabulary` lacks."""
+    """Appends, commonest first, the keys, affixes and characters that `vocabulary` lacks."""
+    words, affixes = limits.most_words, limits.most_affixes
     key_counts, affix_counts, character_counts = Counter[str](), Counter[str](), Counter[str]()
     for spelled, count in zip(spellings, counts.tolist(), strict=False):
         if spelled and count:

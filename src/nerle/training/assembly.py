@@ -1,6 +1,7 @@
 """From a recipe to a network, and between a network and stored weights."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -96,7 +97,8 @@ def _token_input(recipe: Recipe, vocabulary: Vocabulary, vectors: Mapping[str, F
     settings = recipe.tagger
     words = characters = bigrams = None
     if settings.embedding != "none" and recipe.fusion.site != "replace":
-        words = _word_embedding(vocabulary, settings.embedding_width, settings.word_dropout)
+        known = vocabulary if settings.affixes else replace(vocabulary, affixes=())
+        words = _word_embedding(known, settings.embedding_width, settings.word_dropout)
         tables = {"keys": words.keys}
         if settings.bigram_width and len(vocabulary.bigrams):
             rows = len(vocabulary.bigrams) + RESERVED

@@ -78,6 +78,7 @@ def prepare_corpus(texts: Iterable[str], folder: Path, clock: Clock) -> Corpus:
     """Tokenises `texts` into `folder`, unless an interrupted run already has."""
     stream_file, index_file = folder / "corpus.int32", folder / "corpus.json"
     if not index_file.exists():
+        say("Reading the raw text.")
         write_whole(index_file, json.dumps(_write_stream(texts, stream_file, clock)).encode())
     index = json.loads(index_file.read_bytes())
     stream = np.asarray(np.memmap(stream_file, np.int32, "r"))
@@ -87,6 +88,7 @@ def prepare_corpus(texts: Iterable[str], folder: Path, clock: Clock) -> Corpus:
             f"The raw text has {corpus.tokens} tokens in {corpus.counts[0]} sentences, too few to learn from. "
             "Give more: a megabyte is a useful start."
         )
+    say(f"Raw text: {corpus.tokens:,} tokens in {corpus.counts[0]:,} sentences.")
     return corpus
 
 

@@ -16,7 +16,7 @@ from nerle.recipes.settings import Schedule
 
 #: On a CPU each step is two shards that run on threads of their own, which an LSTM's small
 #: operations repay better than sharing each one. The number is fixed so that results are.
-CPU_SHARDS = 2
+_CPU_SHARDS = 2
 
 ParallelMap = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
@@ -49,16 +49,20 @@ class Device:
     @contextmanager
     def threads(self) -> Iterator[ParallelMap]:
         """A `map` that runs shards side by side, each with its part of the cores."""
-        before, cores = torch.get_num_threads(), usable_cores()
+        before = torch.get_num_threads()
+        cores = min(before, usable_cores())
         if not self.is_cpu or cores == 1:
             yield map
             return
-        torch.set_num_threads(max(1, min(before, cores) // CPU_SHARDS))
+        torch.set_num_threads(max(1, cores // _CPU_SHARDS))
         try:
-            with ThreadPoolExecutor(CPU_SHARDS) as pool:
+            with ThreadPoolExecutor(_CPU_SHARDS) as pool:
                 yield pool.map
         finally:
             torch.set_num_threads(before)
+
+    def shards(self, batch: Ints) -> list[Ints]:
+        return np.array_split(batch, min(len(batch), _CPU_SHARDS if self.is_cpu else 1))
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(np.ascontiguousarray(array)).to(self.where, non_blocking=True)

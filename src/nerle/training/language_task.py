@@ -43,7 +43,7 @@ class LanguageTask:
         self.validation_tokens = int(self._held_out.lengths.sum())
         self.epoch_tokens = corpus.tokens - self.validation_tokens
         self.usual_epochs = min(_MOST_USUAL_EPOCHS, max(1.0, _USUAL_TOKENS / self.epoch_tokens))
-        largest = 2_048 if self.device.is_cpu else 16_384
+        largest = 4_096 if self.device.is_cpu else 32_768
         self._batch_tokens = schedule.batch_tokens or min(largest, max(256, self.epoch_tokens // 200))
         self._batch_sentences = schedule.batch_sentences
 

@@ -1,9 +1,10 @@
 """A pretraining folder's contents: a vocabulary, its vectors, and perhaps a language model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import JsonValue
 
 from nerle.arrays import Floats
@@ -13,8 +14,11 @@ from nerle.recipes import flatten
 from nerle.recipes.settings import Recipe
 from nerle.runtime.folder import MANIFEST, WEIGHTS, Description, open_folder, write_folder
 from nerle.runtime.weights import pack_weights
-from nerle.text.vocabulary import Vocabulary
+from nerle.text.vocabulary import RESERVED, UNKNOWN, Vocabulary
 from nerle.training.assembly import build_language_model, load_weights
+from nerle.training.raw import digest_file
+from nerle.training.vector_files import read_vectors
+from nerle.training.vectors import standardised
 
 #: Where a model folder keeps the pretraining that `train --raw` made for it.
 INNER_FOLDER = "pretrained"
@@ -40,6 +44,21 @@ class Pretrained:
         folder = open_folder(inner if (inner / MANIFEST).exists() else name, "pretraining")
         recipe = Recipe.model_validate(folder.manifest.recipe)
         return cls(recipe, folder.vocabulary(), folder.weights(), folder.manifest.checksums)
+
+    @classmethod
+    def imported(cls, recipe: Recipe) -> "Pretrained":
+        """The words and vectors of `vectors.file`."""
+        path, empty = Path(recipe.vectors.file), Vocabulary(recipe.text.fold_case)
+        vectors = read_vectors(path, empty.key, recipe.vocabulary.most_words)
+        table = np.pad(standardised(np.stack(list(vectors.values()))), ((RESERVED, 0), (0, 0)))
+        return cls(recipe, replace(empty, keys=list(vectors)), {VECTORS + "keys": table}, {"file": digest_file(path)})
+
+    def in_order_of(self, vocabulary: Vocabulary) -> "Pretrained":
+        """These vectors for another vocabulary's keys, then for the rest. A key with none starts from zero."""
+        rows = {key: row for row, key in enumerate(self.vocabulary.keys, RESERVED)}
+        keys = list(dict.fromkeys([*vocabulary.keys, *rows]))
+        table = self.vectors["keys"][[*range(RESERVED), *(rows.get(key, UNKNOWN) for key in keys)]]
+        return replace(self, vocabulary=replace(vocabulary, keys=keys), weights={VECTORS + "keys": table})
 
     @property
     def vectors(self) -> dict[str, Floats]:

@@ -5,7 +5,7 @@ import json
 import math
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,7 @@ from nerle.errors import NerleError
 from nerle.runtime.folder import MANIFEST, UNFINISHED
 from nerle.training.clock import Clock
 
-_RUN, _LOCK = "run.json", "lock"
+_RUN, _LOCK = "run.json", ".lock"
 
 
 @dataclass(frozen=True)
@@ -52,43 +52,45 @@ def check_output_folder(output: Path, *, overwrite: bool) -> None:
             raise NerleError(f"{output} already exists and is not empty. Choose another name, or pass --overwrite.")
 
 
-def digest_files(files: Iterable[Path]) -> list[str]:
-    digests = []
-    for file in files:
-        if not file.is_file():
-            raise NerleError(f"{file} is not a regular file, and training reads it more than once. Save it to one.")
-        with file.open("rb") as stream:
-            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
-    return digests
-
-
 @contextmanager
 def open_workspace(output: Path, inputs: dict[str, Any], clock: Clock, *, overwrite: bool) -> Iterator[Workspace]:
     """Starts a run, or continues the one with the same `inputs`, and publishes its result at the end."""
     identity = {name: hashlib.sha256(repr(value).encode()).hexdigest() for name, value in inputs.items()}
     path, is_new = output / UNFINISHED, not output.exists()
     path.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path / _LOCK)
+    with locked(path, output):
+        try:
+            check_output_folder(output, overwrite=overwrite)
+            spent = _resume(path, identity, overwrite=overwrite)
+            workspace = Workspace(path, Clock(clock.origin - spent, clock.limit), identity)
+            workspace.record_time()
+            yield workspace
+            _publish(workspace.result, output)
+        except BaseException:
+            if not _has_progress(path):
+                _remove(path, with_output=is_new)
+            raise
+        _remove(path, with_output=False)
+
+
+@contextmanager
+def locked(folder: Path, output: Path) -> Iterator[None]:
+    lock = FileLock(folder / _LOCK)
     try:
         lock.acquire(blocking=False)
     except Timeout:
         raise NerleError(f"Another nerle run is writing {output}. Wait for it, or choose another folder.") from None
-    finished = False
     try:
-        check_output_folder(output, overwrite=overwrite)
-        spent = _resume(path, identity, overwrite=overwrite)
-        workspace = Workspace(path, Clock(clock.origin - spent, clock.limit), identity)
-        workspace.record_time()
-        yield workspace
-        _publish(workspace.result, output)
-        finished = True
+        yield
     finally:
-        if finished or not _has_progress(path):
-            shutil.rmtree(path, ignore_errors=True)
-            if is_new:
-                with suppress(OSError):  # not empty
-                    output.rmdir()
         lock.release()
+
+
+def _remove(path: Path, *, with_output: bool) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    if with_output:
+        with suppress(OSError):  # not empty
+            path.parent.rmdir()
 
 
 def _has_progress(path: Path) -> bool:

@@ -1,0 +1,1 @@
+"""`nerle experiment`: variants times seeds, and the tables that compare them."""

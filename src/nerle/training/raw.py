@@ -1,0 +1,54 @@
+"""The raw text that a run is given."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from nerle.errors import NerleError
+from nerle.formats import StrPath, list_files, read_texts
+from nerle.recipes import Unit
+from nerle.text.counting import is_by_character
+from nerle.text.tokens import chunked
+
+#: One file or folder, or several.
+Raw = StrPath | Iterable[StrPath]
+
+_SAMPLE_CHARACTERS = 200_000
+
+
+@dataclass(frozen=True)
+class RawText:
+    files: list[Path]
+
+    @classmethod
+    def checked(cls, raw: Raw, *, required: bool = False) -> "RawText":
+        """Each file or folder has been seen to hold some text."""
+        paths = [raw] if isinstance(raw, str | os.PathLike) else list(raw)
+        if required and not paths:
+            raise NerleError("No raw text was given. Name at least one file or folder.")
+        files = list_files(paths)
+        for file in files:
+            if not file.is_file():
+                raise NerleError(f"{file} is not a regular file, and training reads it more than once. Save it to one.")
+        for path in paths:
+            if not any(document.text.strip() for document in read_texts([path])):
+                raise NerleError(f"{path} is empty. Give a file of raw text, one paragraph a line.")
+        return cls(files)
+
+    def texts(self) -> Iterator[str]:
+        return (document.text for document in read_texts(self.files))
+
+    def digests(self) -> list[str]:
+        return [digest_file(file) for file in self.files]
+
+
+def digest_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def unit_of(texts: Iterable[str]) -> Unit:
+    sample = next(chunked(texts, _SAMPLE_CHARACTERS, _SAMPLE_CHARACTERS), [])
+    return "by_character" if is_by_character([text[:_SAMPLE_CHARACTERS] for text in sample]) else "by_word"
