@@ -5,6 +5,7 @@ starts a sentence, its last column ends one, and -inf forbids a step.
 """
 
 import math
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -111,6 +112,21 @@ def _expect(
 
 
 @Kernel
+def _entropies(
+    emissions: Floats, starts: Ints, lengths: Ints, transitions: Floats, weights: Floats, space: Floats, out: Floats
+) -> None:
+    """H(tags | sentence) = log Z - E[score of the tags]."""
+    marginals, steps = np.empty_like(space[0]), np.empty_like(weights)
+    for sentence in range(len(starts)):
+        start, length = starts[sentence], lengths[sentence]
+        scores = emissions[start : start + length]
+        steps[:] = 0.0
+        alone = lengths[sentence : sentence + 1]
+        log_partition = _expect(scores, np.zeros_like(alone), alone, weights, space, marginals, steps)
+        out[sentence] = max(0.0, log_partition - (marginals[:length] * scores).sum() - (steps * transitions).sum())
+
+
+@Kernel
 def _decode(
     emissions: Floats,
     starts: Ints,
@@ -187,6 +203,20 @@ class Crf:
             emissions, sentences.starts, sentences.lengths, weights, self._space(sentences), marginals, steps
         )
         return Expectations(log_partition, marginals, steps)
+
+    def entropies(self, emissions: Floats, sentences: Runs, transitions: Floats) -> Floats:
+        """How unsure the model is of each sentence: the entropy of its legal tag sequences, in nats."""
+        weights, entropies = np.exp(transitions + self._forbidden), np.empty(len(sentences))
+        _entropies.for_steps(3 * len(emissions) * weights.size)(
+            emissions, sentences.starts, sentences.lengths, transitions, weights, self._space(sentences), entropies
+        )
+        return entropies
+
+    def compile_decoder(self) -> None:
+        """Compiles now what `decode` would otherwise compile in the middle of some later call."""
+        _decode.for_steps(sys.maxsize)
+        one = np.ones(1, np.int64)
+        self.decode(np.zeros((2, len(self._labels)), np.float32), Runs(one, one), np.zeros_like(self._forbidden))
 
     def decode(self, emissions: Floats, sentences: Runs, transitions: Floats) -> DecodedSpans:
         """The entities of the likeliest legal tags, each with the probability of its span and label."""
