@@ -1,0 +1,1 @@
+"""nerle inside other libraries."""
