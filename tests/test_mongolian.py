@@ -82,6 +82,7 @@ def test_an_ornament_may_follow_any_letter_or_separator(text, data):
         ("tal a yin", ["tal a", "yin"]),
         ("eji e", ["eji", "e"]),
         ("tal_a a", ["tal_a", "a"]),
+        ("noyan a·batu", ["noyan", "a", "·", "batu"]),
         ("2024-du", ["2024", "du"]),
         ("~ ger-~ün", ["ger", "ün"]),
     ],

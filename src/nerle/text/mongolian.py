@@ -12,10 +12,11 @@ _ORNAMENT = r"[\u180a-\u180d\u180f\u200c\u200d]"
 _SEPARATOR = r"[\u180e\u202f]"
 _SPACE = r"[ \u00a0]"
 _DETACHING_LETTER = f"[{_NA}{_QA}{_GA}{_MA}{_LA}{_SA}{_SHA}{_JA}{_YA}{_RA}{_WA}{_O}{_U}]"
-# After a bare space, a lone a or e is a particle unless the letter before is one that detaches its vowel.
+_INITIAL = rf".{_ORNAMENT}*+{_SPACE}?[·•‧・∙⋅]"
+# After a bare space, a lone a or e may be an initial, or a particle if the letter before detaches no vowel.
 _GAP = (
     rf"(?:{_SPACE}?+(?:{_ORNAMENT}*+{_SEPARATOR}){{1,3}}+{_SPACE}?+"
-    rf"|{_SPACE}{{1,2}}+(?<={_DETACHING_LETTER}{_ORNAMENT}*{_SPACE}+))"
+    rf"|{_SPACE}{{1,2}}+(?<={_DETACHING_LETTER}{_ORNAMENT}*{_SPACE}+)(?!{_INITIAL}))"
 )
 _LONE_FINAL_VOWEL = rf"{_ORNAMENT}*+[{_A}{_E}]{_ORNAMENT}*+(?!{_LETTER})"
 
