@@ -1,6 +1,8 @@
 """Text plus spans: the form that all data takes inside nerle."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,3 +24,5 @@ class Document:
     tokens: tuple[tuple[int, int], ...] | None = None
     #: "file:line", for messages.
     place: str = field(default="", compare=False)
+    #: The record's id and other columns, which pass through to the output.
+    fields: Mapping[str, Any] = field(default_factory=dict, compare=False)
