@@ -10,10 +10,22 @@ if TYPE_CHECKING:
     from nerle.evaluation import evaluate
     from nerle.experiments.run import experiment
     from nerle.runtime.recogniser import Recogniser, load
+    from nerle.suggestion.choosing import suggest
     from nerle.training.pretrain import pretrain
     from nerle.training.train import train
 
-__all__ = ["Document", "Entity", "NerleError", "Recogniser", "evaluate", "experiment", "load", "pretrain", "train"]
+__all__ = [
+    "Document",
+    "Entity",
+    "NerleError",
+    "Recogniser",
+    "evaluate",
+    "experiment",
+    "load",
+    "pretrain",
+    "suggest",
+    "train",
+]
 
 # Imported on first use, so that `nerle --help` stays quick and tagging never needs PyTorch.
 _HOMES = {
@@ -22,6 +34,7 @@ _HOMES = {
     "experiment": "nerle.experiments.run",
     "load": "nerle.runtime.recogniser",
     "pretrain": "nerle.training.pretrain",
+    "suggest": "nerle.suggestion.choosing",
     "train": "nerle.training.train",
 }
 
