@@ -5,8 +5,9 @@ from importlib.metadata import version
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 
+from nerle.errors import NerleError
 from nerle.runtime.recogniser import Recogniser
-from nerle.server import MAX_BODY_MB, MAX_QUEUE, api, web
+from nerle.server import MAX_BODY_MB, MAX_QUEUE, api, label_studio, web
 from nerle.server.batching import Batcher, OverloadedError
 from nerle.server.guard import Guard, refusal
 from nerle.server.schemas import Refusal
@@ -29,7 +30,7 @@ def create_app(
             "4XX": {"model": Refusal, "description": "Refused; `detail` gives the cause and the remedy."},
             503: {"model": Refusal, "description": "The queue is full."},
         },
-        exception_handlers={RequestValidationError: _invalid, OverloadedError: _overloaded},
+        exception_handlers={RequestValidationError: _invalid, NerleError: _unusable, OverloadedError: _overloaded},
     )
     app.add_middleware(Guard, token=token, max_body_bytes=round(max_body_mb * 1_000_000))
 
@@ -41,6 +42,7 @@ def create_app(
     batcher = Batcher(recogniser.pipe, max_queue)
     app.include_router(api.routes(batcher))
     app.include_router(web.routes(batcher))
+    app.include_router(label_studio.routes(batcher, recogniser.labels, recogniser.version))
     return app
 
 
@@ -53,6 +55,10 @@ async def _invalid(request: Request, error: RequestValidationError) -> Response:
         return refusal(400, f"The body is not valid JSON: {first['ctx']['error']} (character {first['loc'][1]}).")
     place = ".".join(map(str, first["loc"]))
     return refusal(422, f"{place}: {first['msg'].removeprefix('Value error, ')}. /openapi.json has the shapes.")
+
+
+async def _unusable(request: Request, error: NerleError) -> Response:
+    return refusal(422, str(error))
 
 
 async def _overloaded(request: Request, error: OverloadedError) -> Response:
