@@ -7,8 +7,11 @@ from nerle.document import Document, Entity
 from nerle.errors import NerleError
 
 if TYPE_CHECKING:
+    from nerle.checking import check
+    from nerle.conversion import convert
     from nerle.evaluation import evaluate
     from nerle.experiments.run import experiment
+    from nerle.formats import ReadOptions
     from nerle.runtime.recogniser import Recogniser, load
     from nerle.suggestion.choosing import suggest
     from nerle.training.pretrain import pretrain
@@ -18,7 +21,10 @@ __all__ = [
     "Document",
     "Entity",
     "NerleError",
+    "ReadOptions",
     "Recogniser",
+    "check",
+    "convert",
     "evaluate",
     "experiment",
     "load",
@@ -29,7 +35,10 @@ __all__ = [
 
 # Imported on first use, so that `nerle --help` stays quick and tagging never needs PyTorch.
 _HOMES = {
+    "ReadOptions": "nerle.formats",
     "Recogniser": "nerle.runtime.recogniser",
+    "check": "nerle.checking",
+    "convert": "nerle.conversion",
     "evaluate": "nerle.evaluation",
     "experiment": "nerle.experiments.run",
     "load": "nerle.runtime.recogniser",

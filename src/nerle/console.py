@@ -1,9 +1,12 @@
-"""Messages and progress bars, on standard error."""
+"""Results on standard output; messages and progress bars on standard error."""
 
+import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any, BinaryIO
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -15,6 +18,29 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def standard_output() -> Iterator[BinaryIO]:
+    try:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        if error.errno and error.filename is None:
+            error.filename = "standard output"
+            # Python flushes again as it exits, and would report the same fault in its own way.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+def show(result: str) -> None:
+    """Prints in UTF-8 whatever the locale, as files are written."""
+    with standard_output() as stream:
+        stream.write(f"{result}\n".encode("utf-8", "backslashreplace"))
+
+
+def show_json(value: Any) -> None:
+    show(json.dumps(value))
 
 
 def as_time(seconds: float) -> str:

@@ -1,13 +1,14 @@
 """Users' files, recognised without flags, as Documents."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from nerle.document import Document
 from nerle.errors import NerleError
 from nerle.formats.paths import StrPath, list_files
-from nerle.formats.reading import Reading, ReadOptions, Wanted
+from nerle.formats.reading import Reading, ReadOptions, Wanted, stop
 from nerle.formats.recognition import read_file
 from nerle.formats.records import UNREVIEWED
 
@@ -40,10 +41,16 @@ def read_texts(paths: Iterable[StrPath], *, options: ReadOptions | None = None) 
     return read_files(list_files(paths), Reading(Wanted.TEXT, options or ReadOptions()))
 
 
-def read_files(files: list[Path], reading: Reading) -> Iterator[Document]:
+def read_files(
+    files: list[Path], reading: Reading, give_up: Callable[[NerleError, Any], None] = stop
+) -> Iterator[Document]:
+    """`give_up` takes a fault that ends a file, and the file. If it returns, reading goes on with the next."""
     brat_folders = {file.parent for file in files if file.suffix == ".ann"}
     for file in files:
         if reading.wanted is not Wanted.TEXT and file.suffix == ".txt" and file.parent in brat_folders:
             reading.findings.add(UNREVIEWED, str(file))
-        else:
+            continue
+        try:
             yield from read_file(file, reading)
+        except NerleError as error:
+            give_up(error, file)

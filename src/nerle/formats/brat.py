@@ -62,14 +62,22 @@ def _stated(path: Path, reading: Reading) -> Iterator[tuple[str, list[Span], str
             place, line = f"{source.name}:{number}", line.strip(" \t")
             if found := _SPAN.fullmatch(line):
                 label, edges, quote = found.groups()
-                pairs = [pair.split() for pair in edges.split(";")]
-                whole = quote if len(pairs) == 1 else None
-                yield place, [Span(int(start), int(end), label, whole) for start, end in pairs], quote
+                yield place, _pieces(label, edges, quote), quote
             elif line and line[0] in _OTHER_KINDS:
                 reading.findings.add(NOT_SPANS, place, quoted(line))
             elif line.strip():
                 remedy = "Write a span as T1, a tab, PER 0 3, a tab and its text."
                 reading.reject(NerleError(f"{place}: {quoted(line)} is not a brat annotation. {remedy}"), line)
+
+
+def _pieces(label: str, edges: str, quote: str | None) -> list[Span]:
+    """The quote is the pieces' texts with a space between them."""
+    pairs = [tuple(map(int, pair.split())) for pair in edges.split(";")]
+    pieces, at = [], 0
+    for start, end in pairs:
+        pieces.append(Span(start, end, label, quote and quote[at : at + end - start] if len(pairs) > 1 else quote))
+        at += end - start + 1
+    return pieces
 
 
 def _in_code_points(text: str, spans: list[Span], path: Path, reading: Reading) -> list[Span]:
@@ -90,12 +98,10 @@ def _in_code_points(text: str, spans: list[Span], path: Path, reading: Reading) 
 
 def _joined(text: str, pieces: list[Span], quote: str | None, place: str, reading: Reading) -> list[Span]:
     """brat also cuts a span at a line break, which leaves it one name."""
-    if len(pieces) == 1:
+    if len(pieces) == 1 or not all(offsets.fits(text, piece) for piece in pieces):
         return pieces
     whole = Span(pieces[0].start, pieces[-1].end, pieces[0].label)
     words = [word for piece in pieces for word in text[piece.start : piece.end].split()]
-    if quote is not None and words != quote.split():
-        return [whole._replace(quote=quote)]
     if words == text[whole.start : whole.end].split():
         return [whole]
     reading.findings.add(DISCONTINUOUS, place, quoted(quote))

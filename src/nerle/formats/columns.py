@@ -49,14 +49,17 @@ def has_tags(lines: Sequence[str]) -> bool:
     return 2 * sum(map(tokenised.is_tag, tags)) >= len(tags) or tokenised.has_bare_labels(tags)
 
 
-def is_unmistakable(lines: Sequence[str]) -> bool:
-    """Whether these lines could not be prose, even prose about `Type O` and the `B-52`."""
+def is_unmistakable(lines: Sequence[str], mistyped: float) -> bool:
+    """Whether these lines could not be prose, even prose about `Type O` and the `B-52`.
+
+    `mistyped` is the share of them that need not be rows.
+    """
     rows = _rows(lines)
     if rows and headings.is_tag(rows[0][-1]):
         del rows[0]
     tags = [row[-1] for row in rows]
     odd = sum(len(row) != len(rows[-1]) or not tokenised.is_tag(row[-1]) for row in rows)
-    if 50 * odd > len(rows) or OUTSIDE not in map(str.upper, tags):
+    if odd > mistyped * len(rows) or OUTSIDE not in map(str.upper, tags):
         return False
     has_label = any(tag[2:3].isalpha() for tag in tags)
     has_layout = len(rows) >= 5 or "\t" in lines[0] or not lines[-1].strip()

@@ -30,18 +30,21 @@ def read(source: Source, reading: Reading) -> Iterator[Document]:
 
 
 def _separator(head: str, field: str | None) -> str:
-    """The one that gives the widest row of known names or, failing that, the most rows of one width."""
+    """The one that soonest gives a row of known names or, failing that, the most rows of one width."""
 
-    def merit(separator: str) -> tuple[int, int]:
+    def merit(separator: str) -> tuple[bool, int, int]:
         try:
             rows = list(islice(filter(None, csv.reader(io.StringIO(head, newline=""), delimiter=separator)), 100))
         except csv.Error:
-            return 0, 0
-        named = [len(row) for row in rows[: headings.MOST_TITLE_ROWS] if tables.names_text(row, field)]
-        return max(named, default=0), max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+            return False, 0, 0
+        top = enumerate(rows[: headings.MOST_TITLE_ROWS])
+        named = [(len(row) > 1, headings.MOST_TITLE_ROWS - at) for at, row in top if tables.names_text(row, field)]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return *max(named, default=(False, 0)), max(widths.values(), default=0)
 
     best = max(_SEPARATORS, key=merit)
-    return _NO_SEPARATOR if merit(best)[0] == 1 else best
+    is_wide, is_named, _ = merit(best)
+    return _NO_SEPARATOR if is_named and not is_wide else best
 
 
 def _rows(source: Source, separator: str) -> Iterator[tables.Row]:

@@ -30,7 +30,7 @@ def plain(name: str) -> str:
 
 
 def is_text(name: str, field: str | None) -> bool:
-    return plain(name) in _TEXT if field is None else name.strip().casefold() == field.strip().casefold()
+    return name.strip().casefold() in (_TEXT if field is None else [field.strip().casefold()])
 
 
 def is_token(name: str) -> bool:

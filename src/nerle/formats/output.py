@@ -1,5 +1,6 @@
 """Writing documents in the format that a file's name, or the user, asks for."""
 
+import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from nerle.atomic import remove_leftovers, whole_file
+from nerle.console import printable, show, standard_output
 from nerle.document import Document
 from nerle.errors import NerleError
 from nerle.findings import Findings, Problem
@@ -35,6 +37,7 @@ _LOSSES = {
 }
 # How far to look for a sign of whether entities are predictions.
 _SAMPLE_DOCUMENTS = 10_000
+_STANDARD_OUTPUT = Path("/dev/stdout")
 
 
 def choose_format(path: Path | None, format: str | None = None) -> str:
@@ -48,6 +51,11 @@ def choose_format(path: Path | None, format: str | None = None) -> str:
     if format == "parquet" and path and path.suffix.lower() in COMPRESSIONS:
         raise NerleError(f"{path}: Parquet compresses itself. Leave {path.suffix} off the name.")
     return format
+
+
+def names_format(path: Path) -> bool:
+    """Whether `path` is plainly meant as a file, not a folder."""
+    return content_suffix(path) in _BY_SUFFIX.keys() - {""} or path.suffix.lower() in COMPRESSIONS
 
 
 def check_output(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
@@ -88,6 +96,23 @@ def write_file(
         compression(file, "wb") if compression else nullcontext(file) as stream,
     ):
         write_stream(documents, stream, format=format, scheme=scheme, model_version=model_version, findings=findings)
+
+
+def write_standard_output(
+    documents: Iterable[Document], *, format: str, inputs: Iterable[Path] = (), **settings: Any
+) -> None:
+    if sys.stdout.isatty():
+        if format == "parquet":
+            raise NerleError("Parquet is not for a terminal. Give a file to write.")
+        text = io.BytesIO()
+        write_stream(documents, text, format=format, **settings)
+        show(printable(text.getvalue().decode().replace("\r\n", "\n").removesuffix("\n")))
+        return
+    # After `>> input`, the command would read its own output for ever.
+    if _STANDARD_OUTPUT.is_file() and any(_is_same_file(_STANDARD_OUTPUT, file) for file in inputs):
+        raise NerleError("Standard output goes to one of the input files. Send it to another.")
+    with standard_output() as stream:
+        write_stream(documents, stream, format=format, **settings)
 
 
 def write_stream(

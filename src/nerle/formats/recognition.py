@@ -70,7 +70,8 @@ def _recognise(source: Source, by_suffix: str | None, reading: Reading) -> str:
         return by_suffix
     lines = source.head_lines()
     filled = [line for line in lines if line.strip()][:200]
-    is_columns = columns.is_unmistakable(lines) or (reading.needs_labels and columns.has_tags(lines))
+    mistyped = 0.02 if reading.wanted is Wanted.TEXT else 0.25
+    is_columns = columns.is_unmistakable(lines, mistyped) or (reading.needs_labels and columns.has_tags(lines))
     if by_suffix in ("csv", "tsv"):
         # In a column file a token may be a lone quote, which CSV would take for the start of a cell.
         is_plain = all(len(columns.cells(line)) == 2 for line in filled) or not _has_heading(filled)

@@ -24,6 +24,7 @@ _SAMPLE_BYTES = 2**17
 # Among all the code pages there are, Mongolian in Windows-1251 is taken for Kazakh.
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _ENCODINGS = ("ascii", *_UNICODE, "gb18030", "big5hkscs", "cp932", "cp949", "cp1251", "koi8-r", "cp1252")
+_LEAST_CONFIDENCE = 0.025
 _READ_ERRORS = (OSError, EOFError, UnicodeError, lzma.LZMAError, zlib.error)
 
 # No decoder gives a lone surrogate, so one can mark bad bytes until their line is known.
@@ -108,24 +109,20 @@ def _split(text: str) -> list[str]:
 def _recognise(name: str, sample: bytes, reading: Reading) -> str:
     import chardet
 
-    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES - 1, include_encodings=_ENCODINGS)["encoding"]
-    if found in (None, "ascii"):
+    verdict = chardet.detect(sample, max_bytes=_SAMPLE_BYTES - 1, include_encodings=_ENCODINGS)
+    found = verdict["encoding"] or "UTF-8"
+    if found.lower() in _UNICODE:
+        return found
+    # Any bytes are text in some code page. Damaged or mixed UTF-8 must fail at its line, not be read as nonsense.
+    if verdict["confidence"] < _LEAST_CONFIDENCE or _is_mostly_utf8(sample):
         return "UTF-8"
-    if found.lower() not in _UNICODE:
-        _refuse_garbled(name, sample.decode(found, "ignore"), found)
-        reading.findings.add(LEGACY_ENCODING, name, found)
+    reading.findings.add(LEGACY_ENCODING, name, found)
     return found
 
 
-def _refuse_garbled(name: str, text: str, encoding: str) -> None:
-    """Any bytes are text in some code page, so UTF-8 with one bad byte would be read as nonsense."""
-    from ftfy.badness import badness
-
-    if 20 * badness(text) > len(text) - len(text.encode("ascii", "ignore")):
-        raise NerleError(
-            f"{name} is not valid UTF-8, and read as {encoding} it is garbled. Name its encoding with --encoding; "
-            "--encoding utf-8 gives the line of a damaged byte."
-        )
+def _is_mostly_utf8(sample: bytes) -> bool:
+    text, size = codecs.utf_8_decode(sample, "ignore", len(sample) < _SAMPLE_BYTES)
+    return 4 * (size - len(text.encode())) <= size - len(text.encode("ascii", "ignore"))
 
 
 class _Counted(io.RawIOBase):

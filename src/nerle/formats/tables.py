@@ -42,11 +42,7 @@ def documents(rows: Iterator[Row], name: str, reading: Reading) -> Iterator[Docu
     widths = {index: len(_filled(sample[index][1])) for index in top}
     named = [index for index in top if names_text(sample[index][1], reading.options.field)]
     # A title fills fewer cells than the names under it.
-    at = (
-        max(named, key=widths.__getitem__)
-        if named
-        else next(i for i in top if widths[i] >= min(2, max(widths.values())))
-    )
+    at = max(named or top, key=lambda index: widths[index] > 1)
     for number, cells in sample[:at]:
         if _filled(cells):
             reading.findings.add(headings.TITLE, f"{name}:{number}", quoted(_filled(cells)[0]))
@@ -75,7 +71,8 @@ def _records(
             key = f"{key or 'column'}_{column + 1}"
         keys[key] = column
     named = {key: "" for key, column in keys.items() if header[column]}
-    text_key = headings.text_key(named, reading.options.field, f"{name}:{line}")
+    is_tokens = "tokens" in keys and not any(headings.is_text(key, reading.options.field) for key in keys)
+    text_key = "tokens" if is_tokens else headings.text_key(named, reading.options.field, f"{name}:{line}")
     is_own = "entities" in keys
     if is_own:
         keys = {_unguarded(key): column for key, column in keys.items()}

@@ -7,14 +7,15 @@ import numpy as np
 
 from nerle.document import Document
 from nerle.errors import NerleError
+from nerle.scoring.duplicates import fingerprint
 
 _MOST_DEV_TEXTS = 2_000
 
 
 def hold_out(documents: Sequence[Document], seed: int, share: float = 0.1) -> tuple[list[Document], list[Document]]:
-    """The documents to train on, and the rest. Copies of one text stay together."""
-    has_entities = {document.text: False for document in documents}
-    has_entities |= {document.text: True for document in documents if document.entities}
+    """The documents to train on, and the rest. Copies of one text stay together, however spaced or cased."""
+    keyed = [(fingerprint(document.text), document) for document in documents]
+    has_entities = {text: False for text, _ in keyed} | {text: True for text, document in keyed if document.entities}
     texts = list(has_entities)
     if sum(has_entities.values()) < 2:
         raise NerleError("Only one text has entities, so none can be held out. Label more, or give --dev.")
@@ -26,6 +27,6 @@ def hold_out(documents: Sequence[Document], seed: int, share: float = 0.1) -> tu
         kind = [text for text in shuffled if has_entities[text] == wanted]
         held.update(kind[: rounded(share * len(kind))])
     return (
-        [document for document in documents if document.text not in held],
-        [document for document in documents if document.text in held],
+        [document for text, document in keyed if text not in held],
+        [document for text, document in keyed if text in held],
     )
