@@ -29,7 +29,7 @@ class Findings:
     def report(self) -> None:
         for problem, count in self.counts.items():
             place, detail = self.cases[problem][0]
-            first = " ".join(filter(None, (detail, place and f"at {place}")))
+            first = f"{detail} at {place}" if detail and place else detail or place
             say(f"Note: {problem.what}: {count:,} ({problem.treatment})." + (first and f" First: {first}."))
 
 

@@ -37,7 +37,8 @@ FILES = {
     "plain.csv": COLUMNS.replace(" ", ",").replace("\n\n", "\n,\n"),
     "semicolons.csv": "Corpus;\n;\nToken;Tag\n" + COLUMNS.replace(" ", ";"),
     "hinted.csv": "sep=|\nword|label\n" + COLUMNS.replace(" ", "|"),
-    "ids.csv": "sentence_id,word,tag\n1,Ada,B-PER\n1,King,I-PER\n1,left,O\n2,in,O\n2,Oslo,B-LOC\n",
+    "ids.csv": "sentence_id,word,tag\n1,Ada,B-PER\n,,\n１,King,I-PER\n1,left,O\n2,in,O\n2,Oslo,B-LOC\n",
+    "tag first.csv": "tag,token,sentence\nB-PER,Ada,1\nI-PER,King,1\nO,left,1\nO,in,2\nB-LOC,Oslo,2\n",
     "ids.tsv": "sentence_id\tword\ttag\n1\tAda\tB-PER\n1\tKing\tI-PER\n1\tleft\tO\n2\tin\tO\n2\tOslo\tB-LOC\n",
     "first rows.csv": "Sentence #,Word,POS,Tag\nS 1,Ada,N,B-PER\n,King,N,I-PER\n,left,V,O\nS 2,in,P,O\n,Oslo,N,B-LOC\n",
     "doccano.jsonl": [{"id": 1, "text": text, "label": [span], "Comments": []} for text, *span in SPANS],
@@ -133,7 +134,7 @@ def test_label_studio_tasks_that_nobody_finished_are_not_texts_without_entities(
     waiting = {"data": {"note": "Ada"}, "annotations": [], "predictions": task("Ada", (0, 3, "PER"))["annotations"]}
     path = saved(tmp_path, "a.json", json.dumps([waiting, task("Ada", was_cancelled=True), task("None"), disputed]))
     assert names(path) == [("None", []), ("Bob", [("Bob", "PER")])]
-    assert problems(path) == {"unreviewed": 2, "several_annotations": 1}
+    assert problems(path) == {"unreviewed": 2, "several_annotations": 1, "guessed_field": 1}
 
 
 EITHER_UNIT = {"text": "😀 Ada left", "label": [[3, 6, "PER"]]}

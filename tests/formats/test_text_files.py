@@ -94,6 +94,7 @@ def test_data_is_recognised_without_its_suffix(tmp_path):
         'id,text\n007,"Ada, ""A""\r\nleft"\n008,\n',
         'Notes, May;\n\n id ; Text \n007;"Ada, ""A""\r\nleft"\n;\n008;',
         'id\tremark\n007\t"Ada, ""A""\r\nleft"\n008\t\n',
+        'id, text\n007, "Ada, ""A""\r\nleft"\n008, \n',
         'id,content,\n007,"Ada, ""A""\r\nleft",\n008\n',
     ],
 )
@@ -140,6 +141,8 @@ def test_a_json_list_longer_than_a_block(tmp_path):
         ("a.csv", "id,text\n1,Ada, and Bob\n", r"a\.csv:2: the row has 3 cells under 2"),
         ("a.csv", 'id,text\n1,"Ada\n2,Bob\n', r"a\.csv:2: a cell opens with a quote"),
         ("a.csv", "Ada left\nBob came\n", "no column is headed"),
+        ("a.csv", "id,date\n1,2020-01-02\n", "--field"),
+        ("a.jsonl", [{"source": "web"}, {"source": "web", "text": "b"}], r"a\.jsonl:1: the record has no text"),
         ("a.jsonl", '{"text": "a"}\n\n{"text": "b\n', r"a\.jsonl:3: not valid JSON"),
         ("a.jsonl", [{"text": "a"}, {"txt": "b"}], r"a\.jsonl:2: the record has no text"),
         ("a.jsonl", '{"text": "a", "x": ' + "[" * 101 + "]" * 101 + "}", "deeper than the limit of 100"),

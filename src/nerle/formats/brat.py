@@ -15,6 +15,7 @@ from nerle.formats.reading import UTF16, Reading, Wanted
 from nerle.formats.source import open_source
 
 DISCONTINUOUS = Problem("discontinuous", "spans in separate pieces", "each piece is an entity")
+NO_SPANS = Problem("empty_annotations", "brat files with no spans", "read as texts without entities")
 WITHOUT_RETURNS = Problem("crlf_offsets", "texts whose offsets count CRLF as one character", "converted")
 
 _SPAN = re.compile(r"T\S*\s+(\S+) (\d{1,12} \d{1,12}(?:;\d{1,12} \d{1,12})*)(?:[\t ](.*))?")
@@ -43,6 +44,8 @@ def read(annotations: Path, reading: Reading) -> Iterator[Document]:
         else:
             spans += [Span(entity.start, entity.end, entity.label) for entity in entities]
     place = f"{annotations}:1"
+    if not stated:
+        reading.findings.add(NO_SPANS, place)
     yield Document(text, offsets.place_spans(text, sorted(spans), place, reading.findings), place=place)
 
 

@@ -26,7 +26,9 @@ def read(source: Source, reading: Reading) -> Iterator[Document]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_RECORD))
     hint = _EXCEL_HINT.match(source.head)
     separator = hint[1] if hint else _separator(source.head, reading.options.field)
-    return tables.documents(islice(_rows(source, separator), bool(hint), None), source.name, reading)
+    # Typed by hand: `id, text`.
+    is_padded = bool(re.match(rf"\w+({re.escape(separator)} \w+)+\r?\n", source.head))
+    return tables.documents(islice(_rows(source, separator, is_padded), bool(hint), None), source.name, reading)
 
 
 def _separator(head: str, field: str | None) -> str:
@@ -47,16 +49,16 @@ def _separator(head: str, field: str | None) -> str:
     return _NO_SEPARATOR if is_named and not is_wide else best
 
 
-def _rows(source: Source, separator: str) -> Iterator[tables.Row]:
+def _rows(source: Source, separator: str, is_padded: bool) -> Iterator[tables.Row]:
     lines = source.lines(keep_ends=True)
     for number, line in lines:
-        if '"' not in line:
+        if '"' not in line and not is_padded:
             yield number, line.rstrip("\r\n").split(separator)
             continue
         taken = [line]
         try:
             more = (taken.append(later) or later for _, later in lines)  # type: ignore[func-returns-value]
-            cells = next(csv.reader(chain([line], more), delimiter=separator, strict=True))
+            cells = next(csv.reader(chain([line], more), delimiter=separator, strict=True, skipinitialspace=is_padded))
         except csv.Error as error:
             if "field limit" in str(error):
                 raise limits.too_long(f"{source.name}:{number}") from None

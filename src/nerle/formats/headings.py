@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from nerle.errors import NerleError
-from nerle.findings import Problem, quoted
+from nerle.findings import Findings, Problem, quoted
 
 TITLE = Problem("title", "titles above the data", "skipped")
+GUESSED = Problem("guessed_field", "files whose only field of words is taken as the text", "--field names another")
 MOST_TITLE_ROWS = 10
 
 #: Where a record's spans may be, in order of preference.
@@ -17,6 +18,7 @@ _TEXT = {"text", "content", "body", "sentence", "data", "文本", "内容", "正
 _TOKEN = {"token", "tokens", "word", "words", "char", "character", "form", "字", "词", "токен", "слово", "үг"}
 _TAG = {"tag", "tags", "label", "labels", "ner", "nertag", "nertags", "bio", "iob", "标签", "метка", "тег", "шошго"}
 _SENTENCE = re.compile(r"(sentence|sent|doc|document|句子)(id|no|idx|num|number|index|编号)?")
+_WORDS = re.compile(r"[^\W\d_]{2}")
 _ID = re.compile(r"(?i:(.*[\W_])?(id|uuid|index|no|编号|序号))|.*[a-z]I[dD]|")
 
 
@@ -49,16 +51,20 @@ def is_id(name: str) -> bool:
     return bool(_ID.fullmatch(name.strip()[-100:]))
 
 
-def text_key(record: Mapping[str, Any], field: str | None, place: str) -> str:
-    """The one asked for, else "text", else the only one with a name of that kind, else the only string."""
+def text_key(record: Mapping[str, Any], field: str | None, place: str, findings: Findings) -> str:
+    """The one asked for, else "text", else the only one with a name of that kind, else the only one of words."""
     if (field or "text") in record:
         return field or "text"
     named = [key for key in record if is_text(key, field) and isinstance(record[key], str | None)]
     candidates = [key for key in named if plain(key) == "text"] or named
     if not candidates and field is None:
         candidates = [
-            key for key, value in record.items() if isinstance(value, str) and not is_id(key) and key not in SPAN_FIELDS
+            key
+            for key, value in record.items()
+            if isinstance(value, str) and _WORDS.search(value) and not is_id(key) and key not in SPAN_FIELDS
         ]
+        if len(candidates) == 1:
+            findings.add(GUESSED, place, quoted(candidates[0]))
     if len(candidates) == 1:
         return candidates[0]
     cause = (

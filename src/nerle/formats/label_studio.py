@@ -13,6 +13,7 @@ from nerle.formats.reading import Reading, Wanted
 DISAGREEING = Problem(
     "several_annotations", "tasks whose annotations disagree", "the ground truth is used, or else the last"
 )
+NO_PREDICTION = Problem("no_prediction", "tasks with no prediction", "their annotation is scored instead")
 NOT_SPANS = Problem("not_spans", "annotations that are not spans, such as relations", "left out")
 
 
@@ -42,6 +43,8 @@ def task_spans(task: Mapping[str, Any], place: str, reading: Reading) -> list[Sp
             if isinstance(item, dict) and not _is_cancelled(item)
         ]
         if passes:
+            if reading.wanted is Wanted.PREDICTIONS and key != "predictions":
+                reading.findings.add(NO_PREDICTION, place)
             passes.sort(key=lambda item: bool(item.get("ground_truth")))
             versions = [_spans(item.get("result"), place, reading) for item in passes]
             if len({frozenset(span[:3] for span in spans) for spans in versions}) > 1:

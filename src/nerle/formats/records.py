@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from nerle.document import Document
@@ -36,21 +36,16 @@ def documents(records: Iterable[tuple[str, Any]], reading: Reading) -> Iterator[
 
 
 def _stated(records: Iterator[tuple[str, Any]], reading: Reading) -> Iterator[Stated]:
-    sample: list[tuple[str, Any]] = []
-    token_sample = []
-    for place, record in records:
-        sample.append((place, record))
-        if not isinstance(record, dict) or not (found := token_lists.tokens_of(record)):
-            break
-        token_sample.append(found[1])
-        if len(sample) == tokenised.SAMPLE_SENTENCES:
-            break
-    parser = _Parser(reading, characters=bool(token_sample) and tokenised.by_character(token_sample))
+    sample = list(islice(records, 1))
+    # Usually the first record settles it. If not, it may be the one that lacks its text.
+    if not (
+        sample and isinstance(sample[0][1], dict) and isinstance(sample[0][1].get(reading.options.field or "text"), str)
+    ):
+        sample += islice(records, tokenised.SAMPLE_SENTENCES)
+    parser = _Parser(reading, sample)
     for place, record in chain(sample, records):
         try:
             stated = parser.parse(record, place)
-        except headings.NoTextColumnError:
-            raise  # the file's fault, and every record would be rejected for it
         except NerleError as error:
             reading.reject(error, record)
         else:
@@ -61,9 +56,23 @@ def _stated(records: Iterator[tuple[str, Any]], reading: Reading) -> Iterator[St
 
 
 class _Parser:
-    def __init__(self, reading: Reading, *, characters: bool) -> None:
-        self._reading, self._characters = reading, characters
-        self._key: str | None = None
+    def __init__(self, reading: Reading, sample: list[tuple[str, Any]]) -> None:
+        self._reading = reading
+        field = reading.options.field
+        bodies = [
+            record["data"] if self._is_task(record) else record for _, record in sample if isinstance(record, dict)
+        ]
+        tokens = [found[1] for found in map(token_lists.tokens_of, bodies) if found]
+        self._characters = tokenised.by_character(tokens)
+        self._key = field or "text"
+        if bodies and not (tokens and field is None):
+            fullest: dict[str, Any] = {}
+            for body in bodies:
+                fullest |= {key: value for key, value in body.items() if not fullest.get(key)}
+            self._key = headings.text_key(fullest, field, sample[0][0], reading.findings)
+
+    def _is_task(self, record: dict[str, Any]) -> bool:
+        return label_studio.is_task(record) and self._reading.options.field not in record
 
     def parse(self, record: Any, place: str) -> Stated | None:
         """None for a text that is waiting to be labelled."""
@@ -72,7 +81,7 @@ class _Parser:
             record = {reading.options.field or "text": record}
         if not isinstance(record, dict):
             raise NerleError(f"{place}: {quoted(record)} is not a record. Write it like {EXAMPLE}")
-        is_task = label_studio.is_task(record) and reading.options.field not in record
+        is_task = self._is_task(record)
         fields = copy.copy(record["data"] if is_task else record)
         text, tokens = self._take_text(fields, place)
         if len(text) > limits.LONGEST_RECORD:
@@ -96,11 +105,8 @@ class _Parser:
         field = self._reading.options.field
         listed = token_lists.tokens_of(fields)
         if listed and field in (None, listed[0]) and not isinstance(fields.get("text"), str):
-            self._key = listed[0]
             del fields[listed[0]]
             return tokenised.join(listed[1], characters=self._characters)
-        if self._key is None:
-            self._key = headings.text_key(fields, field, place)
         key = self._key if self._key in fields or field else "text"
         text = fields.pop(key, ...)
         if text is None:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
+from unicodedata import normalize
 
 from nerle.document import Document
 from nerle.errors import NerleError
-from nerle.findings import quoted
+from nerle.findings import Findings, quoted
 from nerle.formats import headings, records, tokenised
 from nerle.formats.reading import Reading
 
@@ -70,14 +71,20 @@ def _records(
         while not key or key in keys:
             key = f"{key or 'column'}_{column + 1}"
         keys[key] = column
-    named = {key: "" for key, column in keys.items() if header[column]}
+    rows = iter(rows)
+    sample = list(islice(rows, _SAMPLE_ROWS))
+    named = {
+        key: max((as_text(cells[column]) for _, cells in sample if column < len(cells)), key=len, default="")
+        for key, column in keys.items()
+        if header[column]
+    }
     is_tokens = "tokens" in keys and not any(headings.is_text(key, reading.options.field) for key in keys)
-    text_key = "tokens" if is_tokens else headings.text_key(named, reading.options.field, f"{name}:{line}")
+    text_key = "tokens" if is_tokens else headings.text_key(named, reading.options.field, f"{name}:{line}", Findings())
     is_own = "entities" in keys
     if is_own:
         keys = {_unguarded(key): column for key, column in keys.items()}
     blank: list[str] = []
-    for number, cells in rows:
+    for number, cells in chain(sample, rows):
         place = f"{name}:{number}"
         if not _filled(cells):
             blank.append(place)
@@ -102,7 +109,7 @@ def _unguarded(cell: Any) -> Any:
 def _tag_column(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> int | None:
     is_named = any(map(headings.is_token, header))
     found = []
-    for column in range(1, min(len(header), 50)):
+    for column in range(min(len(header), 50) if len(header) > 1 else 0):
         tags = _filled([cells[column] for cells in (header, *rows) if column < len(cells)])
         tags = tags if tags and tokenised.is_tag(tags[0]) else tags[1:]
         if is_named and headings.is_tag(header[column]) and not any(tag.startswith("[") for tag in tags):
@@ -123,7 +130,7 @@ def _pairs(
 ) -> Iterator[tuple[int, tuple[str, str] | None]]:
     groups = [column for column, heading in enumerate(header) if headings.is_sentence_number(heading)]
     tokens = [column for column, heading in enumerate(header) if headings.is_token(heading)]
-    tokens = tokens or [column for column in range(tag_column) if column not in groups]
+    tokens = tokens or [column for column in range(tag_column or 2) if column not in (*groups, tag_column)]
     if not tokens or (len(tokens) > 1 and not headings.is_token(header[tokens[0]])):
         raise NerleError(f"{name}: no column is plainly the tokens. Head the columns sentence, token and tag.")
     groups = groups or [column for column, heading in enumerate(header) if heading and headings.is_id(heading)]
@@ -135,14 +142,18 @@ def _pairs(
         if all(map(str.__ne__, values, values[1:])):
             groups.remove(column)
     current = [""] * len(groups)
+    is_numbered = any(headings.plain(header[column]).startswith("sent") for column in groups)
     for number, cells in chain(sample, rows):
         padded = [*map(as_text, cells), *[""] * (len(header) - len(cells))]
         token, tag = padded[tokens[0]], padded[tag_column].strip()
         if not (token.strip() or tag) or token == "-DOCSTART-":
-            yield number, None
+            if not is_numbered:
+                yield number, None
             continue
         # A sentence's number may be written on its first row only.
-        group = [padded[column].strip() or last for column, last in zip(groups, current, strict=True)]
+        group = [
+            normalize("NFKC", padded[column]).strip() or last for column, last in zip(groups, current, strict=True)
+        ]
         if group != current:
             current = group
             yield number, None
