@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import nerle
 from nerle import Document, NerleError
+from nerle.suggestion.doubts import DoubtTally
 from nerle.suggestion.shortlist import Candidate, Shortlist
 from nerle.suggestion.similarity import Fingerprint, SimilarityIndex
 from nerle.text.sentences import sentences_of
@@ -25,13 +26,18 @@ def fingerprint(words):
     return Fingerprint.of(np.array(words))
 
 
+def candidate(worth, words):
+    return Candidate(worth, str(words), fingerprint(words), np.array(words), np.full(len(words), 0.5))
+
+
 def test_the_doubtful_sentence_is_cut_out_of_its_text_and_pre_labelled(ner):
     texts = [document.text for document in invented_documents(1000, seed=3)]
     texts.insert(900, f"😀\n{FAMILIAR} {STRANGE}\n{FAMILIAR}")
-    first, *others = nerle.suggest(map(Document, texts), ner, 5)
-    assert (first.text, len(others)) == (STRANGE, 4)
-    assert any(other.entities for other in others)
-    assert all(one.text[e.start : e.end] == e.text for one in others for e in one.entities)
+    chosen = nerle.suggest(map(Document, texts), ner, 5)
+    assert len(chosen) == 5
+    assert STRANGE in [one.text for one in chosen]
+    assert any(one.entities for one in chosen)
+    assert all(one.text[e.start : e.end] == e.text for one in chosen for e in one.entities)
 
 
 def test_length_alone_does_not_win(ner):
@@ -59,11 +65,17 @@ def test_what_is_labelled_is_excluded_however_it_was_cut_or_typed(ner):
 def test_a_shortlist_keeps_the_best_of_each_kind(offers, size):
     shortlist, best = Shortlist(size), {}
     for kind, worth in offers:
-        shortlist.offer(Candidate(worth, f"{kind} {worth}", fingerprint([kind + 1] * 3)))
+        shortlist.offer(candidate(worth, [kind + 1] * 3))
         best[kind] = max(worth, best.get(kind, 0))
-    kinds, worths = zip(*map(str.split, shortlist.best_first()), strict=True) if offers else ((), ())
-    assert len(set(kinds)) == len(kinds)
-    assert list(map(float, worths)) == sorted(best.values(), reverse=True)[:size]
+    kept = shortlist.best_first()
+    assert len({one.text for one in kept}) == len(kept)
+    assert [one.worth for one in kept] == sorted(best.values(), reverse=True)[:size]
+
+
+def test_a_doubt_that_recurs_comes_first_but_is_asked_about_once():
+    tally, common, again, rare = DoubtTally(), candidate(0.9, [1]), candidate(0.8, [1]), candidate(1.0, [2])
+    tally.add(np.array([1] * 20 + [2]), np.full(21, 0.5))
+    assert tally.most_telling([rare, common, again], 2) == [common, rare]
 
 
 def test_a_changed_word_is_seen_through_and_a_template_is_not_quadratic():

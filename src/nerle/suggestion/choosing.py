@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from nerle.arrays import Floats
 from nerle.document import Document
 from nerle.errors import NerleError
 from nerle.formats import StrPath, read_texts
 from nerle.runtime.recogniser import Recogniser, load
+from nerle.suggestion.doubts import DoubtTally, doubts_of, terms_of
 from nerle.suggestion.shortlist import Candidate, Shortlist
 from nerle.suggestion.similarity import Fingerprint, SimilarityIndex, word_hashes
 from nerle.text.sentences import Runs, sentences_of
@@ -20,6 +20,8 @@ Texts = StrPath | Iterable[StrPath | Document]
 
 # Opening a sentence costs a person about as much as reading this many tokens. Without it, scraps would win.
 _TOKENS_TO_OPEN = 10
+# Which doubts recur is known only at the end, so more sentences are kept than were asked for.
+_SPARES_EACH, _MOST_SPARES = 9, 20_000
 _CHUNK = 131_072
 
 
@@ -31,19 +33,26 @@ def suggest(raw: Texts, model: StrPath | Recogniser, count: int, *, exclude: Tex
     if count < 1:
         raise NerleError(f"The number of sentences is {count}. Give 1 or more.")
     recogniser = model if isinstance(model, Recogniser) else load(model)
-    labelled, shortlist = _index_of(_texts(exclude)), Shortlist(count)
+    crf, transitions = recogniser.crf, recogniser.transitions
+    labelled, tally = _index_of(_texts(exclude)), DoubtTally()
+    shortlist = Shortlist(count + min(_SPARES_EACH * count, _MOST_SPARES))
     for job, emissions in recogniser.scored(_texts(raw)):
         tokens = job.tokens
         sentences, hashes = _worded_sentences(tokens), word_hashes(tokens.spellings)[tokens.stream]
-        worths = _worths(recogniser, emissions, sentences)
+        marginals = crf.expectations(emissions, sentences_of(tokens.stream), transitions).marginals
+        terms, doubts = terms_of(tokens, hashes), doubts_of(marginals, tokens.stream)
+        tally.add(terms, doubts)
+        # What a sentence's labels would tell the model, for the work of labelling it.
+        worths = crf.entropies(emissions, sentences, transitions) / (sentences.lengths + _TOKENS_TO_OPEN)
         texts = sentence_texts(job.texts, tokens, sentences)
         for number in np.argsort(-worths, kind="stable").tolist():
             if worths[number] <= shortlist.bar:
                 break
-            fingerprint = Fingerprint.of(hashes[sentences.starts[number] :][: sentences.lengths[number]])
+            places = sentences.starts[number] + np.arange(sentences.lengths[number])
+            fingerprint = Fingerprint.of(hashes[places])
             if not any(labelled.like(fingerprint)):
-                shortlist.offer(Candidate(worths[number], texts[number], fingerprint))
-    chosen = shortlist.best_first()
+                shortlist.offer(Candidate(worths[number], texts[number], fingerprint, terms[places], doubts[places]))
+    chosen = [candidate.text for candidate in tally.most_telling(shortlist.best_first(), count)]
     return [Document(text, tuple(found)) for text, found in zip(chosen, recogniser.pipe(chosen), strict=True)]
 
 
@@ -51,13 +60,6 @@ def sentence_texts(texts: Iterable[str], tokens: Tokens, sentences: Runs) -> lis
     joined = "\n".join(texts)
     starts, ends = tokens.starts[sentences.starts], tokens.ends[sentences.starts + sentences.lengths - 1]
     return [joined[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
-
-
-def _worths(recogniser: Recogniser, emissions: Floats, sentences: Runs) -> Floats:
-    """What a sentence's labels would tell the model, for the work of labelling it."""
-    return recogniser.crf.entropies(emissions, sentences, recogniser.transitions) / (
-        sentences.lengths + _TOKENS_TO_OPEN
-    )
 
 
 def _worded_sentences(tokens: Tokens) -> Runs:

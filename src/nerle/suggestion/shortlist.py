@@ -4,6 +4,7 @@ import heapq
 from dataclasses import dataclass, field
 from itertools import islice
 
+from nerle.arrays import Floats, Ints
 from nerle.suggestion.similarity import Fingerprint, SimilarityIndex
 
 
@@ -12,6 +13,9 @@ class Candidate:
     worth: float
     text: str
     fingerprint: Fingerprint = field(compare=False)
+    #: One of each for each token.
+    terms: Ints = field(compare=False)
+    doubts: Floats = field(compare=False)
 
 
 class Shortlist:
@@ -42,5 +46,5 @@ class Shortlist:
         while self._heap[0].fingerprint not in self._members:
             heapq.heappop(self._heap)
 
-    def best_first(self) -> list[str]:
-        return [candidate.text for candidate in sorted(self._members.values(), reverse=True)]
+    def best_first(self) -> list[Candidate]:
+        return sorted(self._members.values(), reverse=True)
