@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from nerle.formats import ReadOptions
     from nerle.runtime.recogniser import Recogniser, load
     from nerle.suggestion.choosing import suggest
+    from nerle.training.distill import distill
     from nerle.training.pretrain import pretrain
     from nerle.training.train import train
 
@@ -25,6 +26,7 @@ __all__ = [
     "Recogniser",
     "check",
     "convert",
+    "distill",
     "evaluate",
     "experiment",
     "load",
@@ -39,6 +41,7 @@ _HOMES = {
     "Recogniser": "nerle.runtime.recogniser",
     "check": "nerle.checking",
     "convert": "nerle.conversion",
+    "distill": "nerle.training.distill",
     "evaluate": "nerle.evaluation",
     "experiment": "nerle.experiments.run",
     "load": "nerle.runtime.recogniser",

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from nerle.cli import data, evaluate, research, serve, suggest, tag, training
+from nerle.cli import data, distill, evaluate, research, serve, suggest, tag, training
 from nerle.console import say
 from nerle.errors import NerleError
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (tag, training, evaluate, data, suggest, serve, research):
+for module in (tag, training, distill, evaluate, data, suggest, serve, research):
     for command in module.COMMANDS:
         app.command()(command)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import nerle
-from nerle.cli.options import Overwrite
+from nerle.cli.options import Encoding, Field, InputFormat, Offsets, Overwrite
 
 _STARTED = time.monotonic()
 
@@ -32,11 +32,16 @@ def train(
     minutes: Minutes = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
+    field: Field = None,
+    encoding: Encoding = None,
+    offsets: Offsets = None,
+    input_format: InputFormat = None,
 ) -> None:
     """Train a model. If it is interrupted, the same command continues it.
 
     Example: nerle train labels.jsonl --raw notes.txt --minutes 20 -o model
     """
+    from nerle.formats import ReadOptions
     from nerle.recipes import parse_overrides
 
     nerle.train(
@@ -48,9 +53,10 @@ def train(
         start_from=start_from,
         recipe=recipe,
         settings=parse_overrides(settings or ()),
-        minutes=_minutes_left(minutes),
+        minutes=minutes_left(minutes),
         seed=seed,
         overwrite=overwrite,
+        options=ReadOptions(field, encoding, offsets, input_format),
     )
 
 
@@ -63,11 +69,15 @@ def pretrain(
     minutes: Minutes = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
+    field: Field = None,
+    encoding: Encoding = None,
+    input_format: InputFormat = None,
 ) -> None:
     """Learn vectors and a bidirectional language model from raw text.
 
     Example: nerle pretrain notes/ --minutes 30 -o pretrained
     """
+    from nerle.formats import ReadOptions
     from nerle.recipes import parse_overrides
 
     nerle.pretrain(
@@ -76,13 +86,14 @@ def pretrain(
         start_from=start_from,
         recipe=recipe,
         settings=parse_overrides(settings or ()),
-        minutes=_minutes_left(minutes),
+        minutes=minutes_left(minutes),
         seed=seed,
         overwrite=overwrite,
+        options=ReadOptions(field, encoding, None, input_format),
     )
 
 
-def _minutes_left(minutes: float | None) -> float | None:
+def minutes_left(minutes: float | None) -> float | None:
     """Importing PyTorch takes seconds, and they count as part of the command."""
     if minutes is None or not minutes > 0:
         return minutes

@@ -22,8 +22,10 @@ class EncodedText:
     def of(cls, tokens: Tokens, vocabulary: Vocabulary) -> "EncodedText":
         return cls(tokens.stream, vocabulary.describe(tokens.spellings), vocabulary)
 
-    def pieces(self) -> tuple[Runs, Runs]:
-        return cut_pieces(sentences_of(self.stream), self.stream, self.words.is_clause_mark)
+    def pieces(self, sentences: Runs | None = None) -> tuple[Runs, Runs]:
+        """As `cut_pieces` gives them, for `sentences` or else for the whole stream."""
+        wanted = sentences_of(self.stream) if sentences is None else sentences
+        return cut_pieces(wanted, self.stream, self.words.is_clause_mark)
 
     def inputs(self, pieces: Runs) -> dict[str, Ints]:
         """The arguments of `nerle.network.batch.Batch`."""

@@ -61,6 +61,11 @@ class Folder:
     path: Path
     manifest: Manifest
 
+    @property
+    def stored_bytes(self) -> int:
+        """Of the files that tagging needs."""
+        return sum((self.path / name).stat().st_size for name in self.manifest.checksums if not name.endswith(".png"))
+
     def read(self, name: str) -> bytes:
         file = self.path / name
         if not file.is_file():

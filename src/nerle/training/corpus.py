@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from nerle.atomic import whole_file, write_whole
 from nerle.console import say
 from nerle.errors import NerleError
 from nerle.text.sentences import Runs, sentences_of
-from nerle.text.tokens import chunked, tokenise
+from nerle.text.tokens import Tokens, chunked, tokenise
 from nerle.training.clock import Clock
 
 _SEGMENT_CHARACTERS = 65_536
@@ -38,6 +39,13 @@ class Corpus:
     @property
     def tokens(self) -> int:
         return int(self.counts[1:].sum())
+
+    def first_segments(self, count: int) -> "Corpus":
+        edges = self.edges[: count + 1]
+        counts = np.zeros_like(self.counts)
+        for start, end in pairwise(edges):
+            np.add.at(counts, self.stream[start + 1 : end + 1], 1)
+        return Corpus(self.stream, self.spellings, counts, edges)
 
     def blocks(self, generator: np.random.Generator) -> Iterator[Runs]:
         """The sentences to learn from, about a million characters at a time, from all over the text."""
@@ -92,16 +100,19 @@ def prepare_corpus(texts: Iterable[str], folder: Path, clock: Clock) -> Corpus:
     return corpus
 
 
+def segments_of(texts: Iterable[str]) -> Iterator[tuple[list[str], Tokens]]:
+    for chunk in chunked(texts, _SEGMENT_CHARACTERS, _SEGMENT_CHARACTERS):
+        if len((tokens := tokenise(chunk)).stream) > 1:
+            yield chunk, tokens
+
+
 def _write_stream(texts: Iterable[str], path: Path, clock: Clock) -> dict[str, list[int] | list[str]]:
     numbers = {"": 0, _RARE_WORD: 1}
     counts = np.zeros(_MOST_WORDS + _SEGMENT_CHARACTERS, np.int64)
     edges = [0]
     with whole_file(path) as file:
         file.write(np.int32(0).tobytes())
-        for chunk in chunked(texts, _SEGMENT_CHARACTERS, _SEGMENT_CHARACTERS):
-            tokens = tokenise(chunk)
-            if len(tokens.stream) == 1:
-                continue
+        for _, tokens in segments_of(texts):
             ids = [
                 numbers.setdefault(word, len(numbers)) if len(numbers) < _MOST_WORDS else numbers.get(word, 1)
                 for word in tokens.spellings

@@ -2,20 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
 
 from nerle.document import Document, Entity
-from nerle.network.tagger import Tagger
-from nerle.runtime.crf import Crf
 from nerle.runtime.tagging import TaggingJob
 from nerle.scoring.metrics import score
-from nerle.text.vocabulary import Vocabulary
-from nerle.training.device import Device, ParallelMap
+from nerle.training.device import ParallelMap
+from nerle.training.learner import Learner
 from nerle.training.scorer import run_network, transitions_of
-from nerle.training.state_cache import StateCache
 
 _SHARPNESSES = np.geomspace(0.25, 2, 13)
 # As much doubt as a few entities would settle, so that a tiny dev set changes little.
@@ -23,26 +19,13 @@ _PULL_TO_ONE = 3.0
 
 
 class DevSet:
-    def __init__(
-        self,
-        documents: Sequence[Document],
-        network: Tagger,
-        vocabulary: Vocabulary,
-        crf: Crf,
-        device: Device,
-        cache: Path,
-        *,
-        shared: bool = False,
-    ) -> None:
+    def __init__(self, learner: Learner, documents: Sequence[Document]) -> None:
         self.documents = documents
-        self._network, self._crf, self._device = network, crf, device
+        self._network, self._crf, self._device = learner.network, learner.crf, learner.device
         texts = [document.text for document in documents]
-        self._job = job = TaggingJob(texts, vocabulary, 4_096 if device.is_cpu else 32_768)
+        self._job = job = TaggingJob(texts, learner.vocabulary, 2_048 if learner.device.is_cpu else 32_768)
+        self._cache = learner.state_cache(job.encoded, job.read)
         self.tokens = int(job.read.lengths.sum())
-        states = network.states
-        self._cache = (
-            None if states is None else StateCache(states, job.encoded, job.read, device, cache, shared=shared)
-        )
 
     def f1(self, parallel: ParallelMap) -> float:
         (found,) = self._entities(parallel, [1.0])

@@ -17,6 +17,8 @@ from nerle.recipes.settings import Schedule
 #: On a CPU each step is two shards that run on threads of their own, which an LSTM's small
 #: operations repay better than sharing each one. The number is fixed so that results are.
 _CPU_SHARDS = 2
+# A smaller step is mostly Python, which two threads would only take turns at.
+_FEWEST_SHARDED_TOKENS = 700
 
 ParallelMap = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
@@ -61,8 +63,9 @@ class Device:
         finally:
             torch.set_num_threads(before)
 
-    def shards(self, batch: Ints) -> list[Ints]:
-        return np.array_split(batch, min(len(batch), _CPU_SHARDS if self.is_cpu else 1))
+    def shards(self, batch: Ints, tokens: int) -> list[Ints]:
+        is_worth_it = self.is_cpu and tokens >= _FEWEST_SHARDED_TOKENS
+        return np.array_split(batch, min(len(batch), _CPU_SHARDS if is_worth_it else 1))
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(np.ascontiguousarray(array)).to(self.where, non_blocking=True)

@@ -31,9 +31,9 @@ def fit_and_export(
 
     weights = pack_weights(weights_of(task.network), int8=recipe.export.storage == "int8")
     files = {NETWORK: graph, WEIGHTS: weights, CURVE: draw_curve(position, task.score_name)}
-    labels, scheme = list(task.tag_set.labels), task.tag_set.scheme
+    labels, scheme = list(task.learner.tag_set.labels), task.learner.tag_set.scheme
     description = Description(kind="model", labels=labels, scheme=scheme, recipe=recipe.model_dump())
-    write_folder(workspace.result, description, task.vocabulary, files)
+    write_folder(workspace.result, description, task.learner.vocabulary, files)
     scores = evaluate(task.dev.documents, workspace.result)
     say(f"Dev F1 of the exported model: {100 * scores.f1:.2f}.")
     curve = curve_points(position)

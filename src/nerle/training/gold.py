@@ -8,7 +8,7 @@ from nerle.console import say
 from nerle.document import Document
 from nerle.document.tags import TagSet
 from nerle.errors import NerleError
-from nerle.formats import Labelled, read_labelled
+from nerle.formats import Labelled, ReadOptions, read_labelled
 from nerle.text.alignment import align
 from nerle.text.tokens import Tokens, tokenise
 from nerle.training.split import hold_out
@@ -40,20 +40,22 @@ def labels_in(documents: Sequence[Document]) -> set[str]:
     return {entity.label for document in documents for entity in document.entities}
 
 
-def read_train_and_dev(labelled: Labelled, dev: Labelled | None, seed: int) -> tuple[list[Document], list[Document]]:
-    documents = read_with_entities(labelled)
+def read_train_and_dev(
+    labelled: Labelled, dev: Labelled | None, seed: int, options: ReadOptions | None
+) -> tuple[list[Document], list[Document]]:
+    documents = read_with_entities(labelled, options)
     if dev is None:
         documents, held_out = hold_out(documents, seed)
         say(f"Holding out {len(held_out):,} texts as the dev set.")
     else:
-        held_out = read_with_entities(dev)
+        held_out = read_with_entities(dev, options)
     if unseen := labels_in(held_out) - labels_in(documents):
         say(f"Warning: only the dev set has the label {', '.join(sorted(unseen))}, so it cannot be learnt.")
     return documents, held_out
 
 
-def read_with_entities(source: Labelled) -> list[Document]:
-    documents = read_labelled(source)
+def read_with_entities(source: Labelled, options: ReadOptions | None = None) -> list[Document]:
+    documents = read_labelled(source, options=options)
     if not labels_in(documents):
         name = documents[0].place.rpartition(":")[0] or "The list of documents"
         raise NerleError(f"{name} has no entities in it. Give sentences in which some names are labelled.")

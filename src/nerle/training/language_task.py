@@ -12,7 +12,7 @@ from nerle.arrays import ranges
 from nerle.network.language_model import DIRECTIONS, Direction, LanguageModel
 from nerle.recipes.settings import Schedule
 from nerle.runtime.batching import EncodedText, plan_batches, unpadded_rows
-from nerle.text.sentences import Runs, cut_pieces
+from nerle.text.sentences import Runs
 from nerle.text.vocabulary import Vocabulary
 from nerle.training.corpus import Corpus
 from nerle.training.device import Device, ParallelMap
@@ -39,7 +39,7 @@ class LanguageTask:
         self.device = Device.best(schedule)
         self._model, self._predictors, self._corpus, self._seed = model, predictors, corpus, seed
         self._text = EncodedText(corpus.stream, vocabulary.describe(corpus.spellings), vocabulary)
-        self._held_out = self._pieces(corpus.held_out)
+        self._held_out = self._text.pieces(corpus.held_out)[1]
         self.validation_tokens = int(self._held_out.lengths.sum())
         self.epoch_tokens = corpus.tokens - self.validation_tokens
         self.usual_epochs = min(_MOST_USUAL_EPOCHS, max(1.0, _USUAL_TOKENS / self.epoch_tokens))
@@ -50,7 +50,7 @@ class LanguageTask:
     def steps(self, epoch: int) -> Iterator[Step]:
         generator = np.random.default_rng([self._seed, epoch])
         for block in self._corpus.blocks(generator):
-            pieces = self._pieces(block)
+            pieces = self._text.pieces(block)[1]
             for batch in plan_batches(pieces.lengths, self._batch_tokens, generator, self._batch_sentences):
                 shards = [partial(self._mean_loss, pieces[batch], direction) for direction in DIRECTIONS]
                 yield Step(int(pieces.lengths[batch].sum()), shards)
@@ -64,9 +64,6 @@ class LanguageTask:
                 return sum(float(self._losses(self._held_out[batch], direction)[0]) for batch in batches)
 
         return math.exp(min(50.0, sum(parallel(total, DIRECTIONS)) / (2 * self.validation_tokens)))
-
-    def _pieces(self, sentences: Runs) -> Runs:
-        return cut_pieces(sentences, self._text.stream, self._text.words.is_clause_mark)[1]
 
     def _mean_loss(self, pieces: Runs, direction: Direction) -> Tensor:
         key_loss, shape_loss = self._losses(pieces, direction)

@@ -101,7 +101,7 @@ class _Loop:
     def _train(self, step: Step) -> None:
         position, optimiser, device = self.position, self.checkpoint.optimiser, self.task.device
         weights = list(optimiser.parameters.values())
-        seeds = np.random.SeedSequence([self.seed, position.tokens]).generate_state(len(step.shards))
+        seeds = np.random.SeedSequence([self.seed, position.epoch, position.batch]).generate_state(len(step.shards))
 
         def differentiate(number: int) -> tuple[Tensor, Sequence[Tensor | None]]:
             seed_this_thread(int(seeds[number]), device.where)
@@ -154,7 +154,7 @@ class _Loop:
         latest = Measurement(
             epoch=position.tokens / task.epoch_tokens,
             seconds=self.clock.elapsed,
-            loss=position.recent_loss / position.recent_tokens,
+            loss=position.recent_loss / max(1, position.recent_tokens),
             score=score,
         )
         position.history.append(latest)

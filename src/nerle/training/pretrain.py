@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from nerle.console import say
 from nerle.errors import NerleError
-from nerle.formats import StrPath
+from nerle.formats import ReadOptions, StrPath
 from nerle.recipes import choose_recipe
 from nerle.recipes.settings import Recipe
 from nerle.runtime.folder import MANIFEST
@@ -40,6 +40,7 @@ def pretrain(
     minutes: float | None = None,
     seed: int = 0,
     overwrite: bool = False,
+    options: ReadOptions | None = None,
 ) -> Path:
     """Writes a pretraining folder for `train(pretrained=...)`, and returns its path.
 
@@ -49,7 +50,7 @@ def pretrain(
     clock, output = start_clock(minutes), Path(output)
     choice = choose_recipe(recipe, settings)
     check_output_folder(output, overwrite=overwrite)
-    text = RawText.checked(raw, required=True)
+    text = RawText.checked(raw, options, required=True)
     start = None if start_from is None else Pretrained.open(start_from)
     resolved = choice.resolve(unit_of(text.texts()), start.fixed_settings if start else None)
     if resolved.vectors.file:

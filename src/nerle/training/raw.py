@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nerle.errors import NerleError
-from nerle.formats import StrPath, list_files, read_texts
+from nerle.formats import ReadOptions, StrPath, list_files, read_texts
 from nerle.recipes import Unit
 from nerle.text.counting import is_by_character
 from nerle.text.tokens import chunked
@@ -21,9 +21,10 @@ _SAMPLE_CHARACTERS = 200_000
 @dataclass(frozen=True)
 class RawText:
     files: list[Path]
+    options: ReadOptions | None
 
     @classmethod
-    def checked(cls, raw: Raw, *, required: bool = False) -> "RawText":
+    def checked(cls, raw: Raw, options: ReadOptions | None = None, *, required: bool = False) -> "RawText":
         """Each file or folder has been seen to hold some text."""
         paths = [raw] if isinstance(raw, str | os.PathLike) else list(raw)
         if required and not paths:
@@ -33,12 +34,12 @@ class RawText:
             if not file.is_file():
                 raise NerleError(f"{file} is not a regular file, and training reads it more than once. Save it to one.")
         for path in paths:
-            if not any(document.text.strip() for document in read_texts([path])):
+            if not any(document.text.strip() for document in read_texts([path], options=options)):
                 raise NerleError(f"{path} is empty. Give a file of raw text, one paragraph a line.")
-        return cls(files)
+        return cls(files, options)
 
     def texts(self) -> Iterator[str]:
-        return (document.text for document in read_texts(self.files))
+        return (document.text for document in read_texts(self.files, options=self.options))
 
     def digests(self) -> list[str]:
         return [digest_file(file) for file in self.files]

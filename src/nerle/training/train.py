@@ -12,7 +12,7 @@ import torch
 from nerle.console import say
 from nerle.document.tags import TagSet
 from nerle.errors import NerleError
-from nerle.formats import Labelled, StrPath
+from nerle.formats import Labelled, ReadOptions, StrPath
 from nerle.network.tagger import Tagger
 from nerle.recipes import choose_recipe
 from nerle.recipes.settings import Recipe
@@ -23,14 +23,18 @@ from nerle.text.tokens import Tokens
 from nerle.text.vocabulary import Vocabulary
 from nerle.training.assembly import build_tagger, fused_directions
 from nerle.training.clock import Clock
+from nerle.training.dev_set import DevSet
+from nerle.training.device import Device
 from nerle.training.finish import fit_and_export
 from nerle.training.gold import Gold, content_of, labels_in, read_train_and_dev
+from nerle.training.gold_lessons import GoldLessons, usual_epochs
+from nerle.training.learner import Learner
 from nerle.training.pretrain import run_pretraining
 from nerle.training.pretrained import INNER_FOLDER, Pretrained
 from nerle.training.raw import Raw, RawText, unit_of
 from nerle.training.starting_point import choose_pretraining, complete_for, fit_to_pretraining
 from nerle.training.stored import StoredTagger
-from nerle.training.tagger_task import TaggerTask, usual_epochs
+from nerle.training.tagger_task import TaggerTask
 from nerle.training.workspace import check_output_folder, open_workspace, start_clock
 
 # A rough speed on a laptop. It only divides the time; each stage then keeps to its part by the clock.
@@ -50,6 +54,7 @@ def train(
     minutes: float | None = None,
     seed: int = 0,
     overwrite: bool = False,
+    options: ReadOptions | None = None,
     cache: StrPath | None = None,
 ) -> Recogniser:
     """Writes a model folder and returns the model, loaded.
@@ -62,8 +67,8 @@ def train(
     clock, output = start_clock(minutes), Path(output)
     choice = choose_recipe(recipe, settings)
     check_output_folder(output, overwrite=overwrite)
-    raw_text = RawText.checked(raw)
-    documents, dev_documents = read_train_and_dev(labelled, dev, seed)
+    raw_text = RawText.checked(raw, options)
+    documents, dev_documents = read_train_and_dev(labelled, dev, seed, options)
     texts = [document.text for document in documents]
     unit, labels = unit_of(texts), sorted(labels_in(documents))
 
@@ -104,9 +109,8 @@ def train(
         schedule = resolved.training.continued() if earlier else resolved.training
         states = workspace.path if cache is None else Path(cache)
         states.mkdir(parents=True, exist_ok=True)
-        task = TaggerTask(
-            network, vocabulary, tag_set, gold, dev_documents, schedule, seed, states, shared_cache=cache is not None
-        )
+        learner = Learner(network, vocabulary, tag_set, Device.best(schedule), states, shares_cache=cache is not None)
+        task = TaggerTask(learner, GoldLessons(learner, gold, schedule, seed), DevSet(learner, dev_documents))
         fit_and_export(task, resolved, schedule, workspace, workspace.clock, seed)
     say(f"Wrote {output}.")
     return load(output)
