@@ -110,4 +110,7 @@ def test_the_command_writes_for_each_tool_and_takes_its_own_output_as_done(ner, 
     assert json.loads(second.read_text("utf-8")) == {"text": FAMILIAR, "label": [[0, 2, "PER"], [6, 9, "LOC"]]}
 
     assert "also an input" in run(*common, "-o", labelled, "--overwrite").stderr
-    assert "no sentence" in run(*common, "--exclude", raw, "-o", tmp_path / "third.json").stderr
+    raw.write_text("\ue2c1\ue27f\ue317\n", "utf-8")
+    refusal = run(*common, "-o", tmp_path / "third.json").stderr
+    assert "Menksoft" in refusal
+    assert "no sentence" in refusal

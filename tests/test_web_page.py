@@ -83,6 +83,8 @@ def test_what_cannot_be_tagged_is_explained(tab):
     expect(tab.locator("#status")).to_contain_text("old.txt is not UTF-8")
     find(tab, "a " * 10_000)
     expect(tab.locator("#status")).to_contain_text("over the limit")
+    find(tab, "\ue2c1\ue27f\ue317")
+    expect(tab.locator("#notes")).to_contain_text("Menksoft")
 
 
 def test_mongolian_runs_down_then_right_and_fits_a_phone(tab):

@@ -30,18 +30,22 @@ def suggest(
 
     Example: nerle suggest notes.txt -m model -n 200 --exclude labelled.json -o next.json
     """
+    from nerle.findings import Findings
     from nerle.formats import ReadOptions, list_files, read_texts
     from nerle.formats.output import check_output, choose_format, write_file
     from nerle.formats.paths import content_suffix
+    from nerle.scripts import known_scripts, watch_scripts
 
     format = choose_format(output, format or _TOOLS.get(content_suffix(output)))
     files, excluded = list_files(raw), list_files(exclude or ())
     check_output(output, overwrite=overwrite, inputs=files + excluded)
     texts = read_texts(files, options=ReadOptions(field=field, encoding=encoding, format=input_format))
-    recogniser = nerle.load(model)
+    recogniser, findings = nerle.load(model), Findings()
+    texts = watch_scripts(texts, known_scripts(recogniser.vocabulary.keys), findings)
     chosen = nerle.suggest(texts, recogniser, count, exclude=read_texts(excluded))
+    findings.report()
     if not chosen:
-        raise NerleError("The raw text has no sentence that is not excluded. Give more raw text.")
+        raise NerleError("The raw text has no sentence of words that is not excluded. Give more raw text.")
     write_file(chosen, output, format=format, model_version=recogniser.version, overwrite=overwrite)
     if len(chosen) < count:
         say(f"The raw text has only {len(chosen):,} sentences that are unlike each other and not excluded.")

@@ -1,5 +1,7 @@
 """A loaded model."""
 
+import hashlib
+import json
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,7 +21,7 @@ from nerle.document import Entity
 from nerle.document.tags import TagSet
 from nerle.errors import NerleError
 from nerle.runtime.crf import Crf
-from nerle.runtime.folder import MANIFEST, NETWORK, WEIGHTS, Folder, open_folder
+from nerle.runtime.folder import MANIFEST, NETWORK, Folder, open_folder
 from nerle.runtime.tagging import TaggingJob
 from nerle.text.tokens import chunked
 
@@ -49,8 +51,9 @@ class Recogniser:
         self.files = {MANIFEST: folder.manifest.model_dump_json(indent=1).encode()}
         folder = _RememberedFolder(folder.path, folder.manifest, self.files)
         self.labels = tuple(folder.manifest.labels)
-        #: Changes whenever the weights do. Label Studio asks for a task's prediction once for each version.
-        self.version = f"nerle-{folder.manifest.checksums.get(WEIGHTS, '')[:12]}"
+        digest = hashlib.sha256(json.dumps(folder.manifest.checksums, sort_keys=True).encode()).hexdigest()
+        #: Changes whenever the files do. Label Studio asks for a task's prediction once for each version.
+        self.version = f"nerle-{digest[:16]}"
         self.vocabulary = folder.vocabulary()
         self._threads = threads
         self.crf = Crf(TagSet(self.labels, folder.manifest.scheme))

@@ -7,6 +7,7 @@ from fastapi.exceptions import RequestValidationError
 
 from nerle.errors import NerleError
 from nerle.runtime.recogniser import Recogniser
+from nerle.scripts import known_scripts
 from nerle.server import MAX_BODY_MB, MAX_QUEUE, api, label_studio, web
 from nerle.server.batching import Batcher, OverloadedError
 from nerle.server.guard import Guard, refusal
@@ -41,7 +42,7 @@ def create_app(
 
     batcher = Batcher(recogniser.pipe, max_queue)
     app.include_router(api.routes(batcher))
-    app.include_router(web.routes(batcher))
+    app.include_router(web.routes(batcher, known_scripts(recogniser.vocabulary.keys)))
     app.include_router(label_studio.routes(batcher, recogniser.labels, recogniser.version))
     return app
 

@@ -7,14 +7,16 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 
 from nerle.display import highlight, page
+from nerle.findings import Findings
 from nerle.formats.jsonl import as_record
+from nerle.scripts import watch_scripts
 from nerle.server.batching import Batcher
 from nerle.server.schemas import OneText
 
 _POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
 
 
-def routes(batcher: Batcher) -> APIRouter:
+def routes(batcher: Batcher, scripts: set[str]) -> APIRouter:
     router = APIRouter(include_in_schema=False)
     static = files(__package__) / "static"
     front_page = page("nerle", (static / "body.html").read_text("utf-8"))
@@ -30,7 +32,10 @@ def routes(batcher: Batcher) -> APIRouter:
 
     @router.post("/highlight")
     async def highlighted(request: OneText) -> Response:
-        (document,) = await batcher.tag([request.text])
-        return JSONResponse({"record": as_record(document), "html": await asyncio.to_thread(highlight, document)})
+        findings = Findings()
+        (document,) = watch_scripts(await batcher.tag([request.text]), scripts, findings)
+        notes = [f"Note: {problem.what} ({problem.treatment})." for problem in findings.counts]
+        markup = await asyncio.to_thread(highlight, document)
+        return JSONResponse({"record": as_record(document), "html": markup, "notes": notes})
 
     return router

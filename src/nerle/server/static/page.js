@@ -1,5 +1,5 @@
-const [text, find, open, file, threshold, lowest, download, status, result] =
-  ["text", "find", "open", "file", "threshold", "lowest", "download", "status", "result"]
+const [text, find, open, file, threshold, lowest, download, status, notes, result] =
+  ["text", "find", "open", "file", "threshold", "lowest", "download", "status", "notes", "result"]
     .map((id) => document.getElementById(id));
 
 let record = null;
@@ -17,6 +17,7 @@ function show(answer) {
   record = answer?.record ?? null;
   result.innerHTML = answer?.html ?? ""; // escaped by the server
   text.classList.toggle("nerle-vertical", result.querySelector(".nerle-vertical") !== null);
+  notes.textContent = answer?.notes.join(" ") ?? "";
   download.disabled = record === null;
   applyThreshold();
 }
