@@ -150,6 +150,12 @@ def test_offsets_that_could_count_either_unit_are_not_guessed(tmp_path):
     assert names(path, offsets="codepoints")[0][1] == [("da", "PER")]
 
 
+def test_the_offsets_option_leaves_alone_what_is_not_in_doubt(tmp_path):
+    marked = {"text": "😀 Ada left", "label": [[2, 5, "PER"]], "offset_unit": "codepoints"}
+    path = saved(tmp_path, "a.jsonl", [{"tokens": ["😀", "Ada", "left"], "ner_tags": ["O", "B-PER", "O"]}, marked])
+    assert names(path, offsets="utf16") == [("😀 Ada left", [("Ada", "PER")])] * 2
+
+
 def test_a_later_record_or_a_quote_settles_the_unit(tmp_path):
     path = saved(tmp_path, "a.jsonl", [EITHER_UNIT, {"text": "😀 Bob", "label": [[3, 6, "PER"]]}])
     assert [found for _, found in names(path)] == [[("Ada", "PER")], [("Bob", "PER")]]
@@ -163,6 +169,7 @@ def test_a_later_record_or_a_quote_settles_the_unit(tmp_path):
     [
         ("a.conll", "Ada B-PER\nleft 0\n", r"a\.conll:2: 'left 0' does not end in a tag"),
         ("a.conll", "Ada PER\nleft O\nus B-ORG\n", r"a\.conll:1: 'Ada PER' does not end in a tag"),
+        ("a.conll", "word O\n" * 1000 + "New York\n", r"a\.conll:1001: 'New York' does not end in a tag"),
         ("a.csv", "token,tag\nAda,B-PER\nleft,\n", r"a\.csv:3: '' is not a tag"),
         ("a.txt", "Ada left.\nSo did Bob.\n", r"a\.txt:1: .* does not end in a tag"),
         ("a.jsonl", [{"text": "Ada"}], r'a\.jsonl:1: the record has no "entities"'),
@@ -174,6 +181,7 @@ def test_a_later_record_or_a_quote_settles_the_unit(tmp_path):
         ("a.json", '[\n{"text": "a", "label": []},\n{"text": }]', r"a\.json:3: not valid JSON"),
         ("a.json", '[{"text": "a", "label": []},', "never closed"),
         ("a.ann", "T1\tPER 0 3\tAda\n", r"no a\.txt beside it"),
+        ("a.jsonl", [{"text": "a" * 50_000, "label": [[0, 50_000, "X"]] * 900}], "add up to over 40,000,000"),
         ("a.jsonl", "\n", "is empty"),
     ],
 )

@@ -108,16 +108,21 @@ def test_tables_written_without_quoting(tmp_path):
     assert texts(saved(tmp_path, "a.tsv", 'id\ttext\n1\t"Go," she said\n2\tBob\n')) == ['"Go," she said', "Bob"]
 
 
+def test_any_number_of_empty_lines_may_come_before_a_table(tmp_path):
+    assert texts(saved(tmp_path, "a.csv", "\n" * 250_000 + "id;text\n1;Ada\n")) == ["Ada"]
+
+
 def test_a_workbook_gives_every_sheet_of_texts(tmp_path):
     workbook = Workbook()
     for row in (["Notes"], [], [None, "id", "text"], [None, 1, "Ada"], [None, 2, None], [None, 3, 1999]):
         workbook.active.append(row)
     workbook.create_sheet("About").append(["Collected in May"])
-    for row in (sheet := workbook.create_sheet("More")) and (["text"], ["Bob"]):
+    sheet = workbook.create_sheet("More")
+    for row in (["text"], ["Bob_x000D_\nCy"]):
         sheet.append(row)
     workbook.save(tmp_path / "a.xlsx")
     read = [(d.text, d.fields) for d in read_texts([tmp_path / "a.xlsx"])]
-    assert read == [("Ada", {"id": 1}), ("", {"id": 2}), ("1999", {"id": 3}), ("Bob", {})]
+    assert read == [("Ada", {"id": 1}), ("", {"id": 2}), ("1999", {"id": 3}), ("Bob\r\nCy", {})]
 
 
 @pytest.mark.parametrize(

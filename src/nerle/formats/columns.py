@@ -81,7 +81,7 @@ def _pairs(source: Source, reading: Reading) -> Iterator[tuple[int, tuple[str, s
     def parse(line: str) -> tuple[str, str] | None:
         row = cells(line)
         tag = row[-1].strip()
-        if is_bare and tag.isalpha() and tag != OUTSIDE:
+        if is_bare and tag.isalpha() and tag.isupper() and tag != OUTSIDE:
             tag = f"I-{tag}"
         if tokenised.is_tag(tag) and not line.startswith(_DOCUMENT_START) and not _METADATA.match(line):
             return row[is_numbered and len(row) > 2], tag

@@ -4,6 +4,8 @@ from nerle.errors import NerleError
 
 #: Characters in one line, record, cell or sentence.
 LONGEST_RECORD = 20_000_000
+#: Characters in all the spans of one text.
+MOST_COVERED = 2 * LONGEST_RECORD
 #: Lists and objects inside one another, in JSON.
 DEEPEST_NESTING = 100
 #: A compressed file may expand to this many bytes, or this many times its size if that is more.

@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from nerle.document import Entity
 from nerle.errors import NerleError
 from nerle.findings import Findings, Problem, quoted
+from nerle.formats import limits
 from nerle.formats.reading import CODE_POINTS, UTF16
 
 EDGE_WHITESPACE = Problem("edge_whitespace", "spans with whitespace at an edge", "trimmed")
@@ -87,8 +88,11 @@ def _agrees(text: str, span: Span) -> bool:
     return covered == span.quote or covered.split() == span.quote.replace("\\n", " ").split()
 
 
-def place_spans(text: str, spans: Iterable[Span], place: str, findings: Findings) -> tuple[Entity, ...]:
+def place_spans(text: str, spans: Sequence[Span], place: str, findings: Findings) -> tuple[Entity, ...]:
     """Applies the treatments above. A span that cannot be placed is an error."""
+    # Each entity holds its own text, so spans piled on one another would cost the square of the record's size.
+    if sum(min(abs(span.end - span.start), len(text)) for span in spans) > limits.MOST_COVERED:
+        raise NerleError(f"{place}: the spans add up to over {limits.MOST_COVERED:,} characters. Split the text up.")
     placed = [span if fits(text, span) else _moved(text, span, place, findings) for span in spans]
     if any(left.start > right.start for left, right in pairwise(placed)):
         findings.add(UNSORTED, place)

@@ -70,7 +70,7 @@ def check_output(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) ->
 
 
 def _is_same_file(path: Path, source: Path) -> bool:
-    with suppress(OSError, ValueError):  # standard input may be closed, or no file at all
+    with suppress(OSError, ValueError):  # standard input may be no file at all
         if str(source) == STANDARD_STREAM:
             return os.path.samestat(path.stat(), os.fstat(sys.stdin.fileno()))
         return path.samefile(source) or (source.suffix == ".ann" and path.samefile(source.with_suffix(".txt")))

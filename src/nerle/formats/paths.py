@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import os
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,8 @@ def list_files(paths: Iterable[StrPath]) -> list[Path]:
     """The files named, and the visible files under each folder named. All of them exist."""
     files = []
     for path in map(Path, paths):
+        if str(path) == STANDARD_STREAM and sys.stdin is None:
+            raise NerleError("Standard input is closed. Give a file.")
         if str(path) == STANDARD_STREAM or (path.exists() and not path.is_dir()):
             files.append(path)
         elif path.is_dir():

@@ -24,7 +24,7 @@ class Stated(NamedTuple):
 
     document: Document
     spans: list[Span]
-    #: What the offsets count, where the record's shape says.
+    #: What the offsets count, where the record or the user says.
     unit: str | None = CODE_POINTS
 
 
@@ -99,7 +99,7 @@ class _Parser:
         reading.has_labels = True
         if "id" in record:
             fields.setdefault("id", record["id"])
-        return None if spans is None else Stated(document, spans)
+        return None if spans is None else Stated(document, spans, reading.options.offsets or CODE_POINTS)
 
     def _take_text(self, fields: dict[str, Any], place: str) -> tuple[str, tokenised.Offsets | None]:
         field = self._reading.options.field
@@ -133,11 +133,13 @@ class _Parser:
         for key, value in values.items():
             # Where labels are optional, a field of this name may be something else: a class, a list of topics.
             if _looks_like_spans(value):
-                spans, unit = _spans(value, place)
+                spans, is_doccano = _spans(value, place)
                 reading.has_labels = True
                 del fields[key]
+                unit = reading.options.offsets or (None if is_doccano else CODE_POINTS)
                 if fields.get(doccano.UNIT_FIELD) in (CODE_POINTS, UTF16):
-                    unit = fields.pop(doccano.UNIT_FIELD)
+                    marked = fields.pop(doccano.UNIT_FIELD)
+                    unit = marked if is_doccano else unit
                 return Stated(document, spans, unit)
         if "annotation_id" in fields:  # Label Studio's flat exports leave out an empty list
             reading.has_labels = True
@@ -156,20 +158,21 @@ def _looks_like_spans(value: Any) -> bool:
     return isinstance(value, list) and (not value or isinstance(value[0], list | dict))
 
 
-def _spans(value: Any, place: str) -> tuple[list[Span], str | None]:
+def _spans(value: Any, place: str) -> tuple[list[Span], bool]:
+    """The spans, and whether they have doccano's shape, whose offsets may count either unit."""
     spans: list[Span] = []
-    unit: str | None = CODE_POINTS
+    is_doccano = False
     for item in [value] if isinstance(value, dict) else value:
         if item is value:
             found = cluener.spans(value)
         elif span := doccano.span(item):
-            found, unit = [span], None
+            found, is_doccano = [span], True
         else:
             found = _own_span(item) or label_studio.value_spans(item)
         if found is None:
             raise NerleError(f"{place}: {quoted(item, 80)} is not a span. Write it like {EXAMPLE}")
         spans += found
-    return spans, unit
+    return spans, is_doccano
 
 
 def _own_span(item: Any) -> list[Span] | None:
@@ -188,7 +191,7 @@ def _placed(records: Iterable[Stated], reading: Reading) -> Iterator[Document]:
     for record in chain(records, [None]):
         if record is not None:
             readings = offsets.possible_readings(record.document.text, record.spans)
-            unit = _unit(record, readings, reading.options.offsets)
+            unit = _unit(record, readings)
             if readings and unit and record.unit is None:
                 shown.add(unit)
             waiting.append((record, readings, unit))
@@ -202,15 +205,15 @@ def _placed(records: Iterable[Stated], reading: Reading) -> Iterator[Document]:
         waiting.clear()
 
 
-def _unit(record: Stated, readings: dict[str, list[Span]], asked: str | None) -> str | None:
+def _unit(record: Stated, readings: dict[str, list[Span]]) -> str | None:
     if not readings:
         return CODE_POINTS
     text = record.document.text
     fitting = [unit for unit, spans in readings.items() if all(offsets.fits(text, span) for span in spans)]
     is_quoted = any(span.quote is not None for span in record.spans)
-    if len(fitting) == 1 and (is_quoted or not (asked or record.unit)):
+    if len(fitting) == 1 and (is_quoted or not record.unit):
         return fitting[0]
-    return asked or record.unit or (None if fitting else CODE_POINTS)
+    return record.unit or (None if fitting else CODE_POINTS)
 
 
 def _document(stated: Stated, readings: dict[str, list[Span]], unit: str | None, reading: Reading) -> Document:

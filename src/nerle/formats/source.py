@@ -41,6 +41,10 @@ class Source:
         self._encoding = reading.options.encoding or _recognise(name, stream.peek(_SAMPLE_BYTES), reading)
         self._text = io.TextIOWrapper(stream, self._encoding, "nerle.mark", newline="")
         self.head = self._text.read(_BLOCK).removeprefix("\ufeff")
+        while (
+            self.head.isspace() and len(self.head) < limits.LONGEST_RECORD and (more := self._text.read(len(self.head)))
+        ):
+            self.head += more
         if "\0" in self.head and _BAD_BYTES in self.head:
             raise self._undecodable(name)
 

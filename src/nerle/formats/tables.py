@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from typing import Any
 from unicodedata import normalize
 
@@ -36,10 +36,11 @@ def names_text(cells: Sequence[Any], field: str | None) -> bool:
 
 
 def documents(rows: Iterator[Row], name: str, reading: Reading) -> Iterator[Document]:
+    rows = dropwhile(lambda row: not _filled(row[1]), rows)
     sample = list(islice(rows, _SAMPLE_ROWS))
     top = [index for index, (_, cells) in enumerate(sample) if _filled(cells)][: headings.MOST_TITLE_ROWS]
     if not top:
-        return documents(rows, name, reading) if sample else iter(())
+        return iter(())
     widths = {index: len(_filled(sample[index][1])) for index in top}
     named = [index for index in top if names_text(sample[index][1], reading.options.field)]
     # A title fills fewer cells than the names under it.
@@ -83,15 +84,15 @@ def _records(
     is_own = "entities" in keys
     if is_own:
         keys = {_unguarded(key): column for key, column in keys.items()}
-    blank: list[str] = []
+    blank = 0
     for number, cells in chain(sample, rows):
         place = f"{name}:{number}"
         if not _filled(cells):
-            blank.append(place)
+            blank += 1
             continue
         if len(named) == 1 and not reading.needs_labels:  # with one column, an empty row is an empty text
-            yield from ((empty, {text_key: ""}) for empty in blank)
-        blank.clear()
+            yield from ((f"{name}:{number - back}", {text_key: ""}) for back in range(blank, 0, -1))
+        blank = 0
         if _filled(cells[len(header) :]):
             cause = f"the row has {len(cells)} cells under {len(header)} column names"
             reading.reject(NerleError(f"{place}: {cause}. Put quotes around a cell that holds the separator."), cells)

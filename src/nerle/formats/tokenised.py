@@ -49,7 +49,7 @@ def not_a_tag(place: str, value: object) -> NerleError:
 def has_bare_labels(tags: Sequence[str]) -> bool:
     """Whether these are IO tags without their prefix: `PERSON`, `O`."""
     labels = set(tags) - {OUTSIDE}
-    return 3 * tags.count(OUTSIDE) >= len(tags) and all(
+    return len(tags) > tags.count(OUTSIDE) >= len(tags) / 3 and all(
         label.isupper() and label.isalpha() and len(label) > 1 for label in labels
     )
 

@@ -45,6 +45,8 @@ def read(path: Path, reading: Reading) -> Iterator[Document]:
 
 
 def _rows(sheet: Any, path: Path) -> Iterator[tables.Row]:
+    from openpyxl.utils.escape import unescape
+
     sheet.reset_dimensions()  # some programs write a wrong size, which would hide rows
     rows = enumerate(sheet.iter_rows(values_only=True), 1)
     while True:
@@ -52,7 +54,8 @@ def _rows(sheet: Any, path: Path) -> Iterator[tables.Row]:
             row = next(rows, None)
         if row is None:
             return
-        yield row
+        # Excel stores a carriage return as _x000D_.
+        yield row[0], [unescape(cell) if isinstance(cell, str) else cell for cell in row[1]]
 
 
 @contextmanager
