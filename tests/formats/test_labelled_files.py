@@ -63,6 +63,11 @@ def test_each_shape_gives_the_same_documents(tmp_path, name):
     assert names(saved(tmp_path, name, FILES[name])) == ENGLISH
 
 
+@pytest.mark.parametrize("name", ["doccano.jsonl", "ids.csv", "ids.tsv", "tabs.tsv", "spaces.txt", "tokens.jsonl"])
+def test_a_field_meant_for_the_raw_text_does_not_stop_a_labelled_file(tmp_path, name):
+    assert names(saved(tmp_path, name, FILES[name]), field="review") == ENGLISH
+
+
 def test_parquet_tags_are_named_by_its_metadata(tmp_path):
     features = {"ner_tags": {"feature": {"names": ["O", "B-PER", "I-PER", "B-LOC"], "_type": "ClassLabel"}}}
     table = pa.table({"tokens": [tokens for tokens, _ in TOKENS], "ner_tags": [[1, 2, 0], [0, 3]]})

@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from nerle.document import Document
 from nerle.errors import NerleError
+from nerle.findings import Problem
+from nerle.formats.headings import NoTextColumnError
 from nerle.formats.paths import StrPath, list_files
 from nerle.formats.reading import Reading, ReadOptions, Wanted, stop
 from nerle.formats.recognition import read_file
@@ -16,6 +19,8 @@ __all__ = ["Labelled", "ReadOptions", "StrPath", "list_files", "read_files", "re
 
 #: A file, a folder, or documents already in memory.
 Labelled = StrPath | Iterable[Document]
+
+_OWN_FIELD = Problem("own_field", "labelled files without the field that --field names", "their own text is read")
 
 
 def read_labelled(source: Labelled, *, options: ReadOptions | None = None, predicted: bool = False) -> list[Document]:
@@ -51,6 +56,17 @@ def read_files(
             reading.findings.add(UNREVIEWED, str(file))
             continue
         try:
-            yield from read_file(file, reading)
+            yield from _read_sharing_field(file, reading)
         except NerleError as error:
             give_up(error, file)
+
+
+def _read_sharing_field(file: Path, reading: Reading) -> Iterator[Document]:
+    """`train` has one --field for its labelled and raw files, and often only the raw ones need it."""
+    try:
+        yield from read_file(file, reading)
+    except NoTextColumnError:
+        if not (reading.needs_labels and reading.options.field and file.is_file()):
+            raise
+        reading.findings.add(_OWN_FIELD, str(file))
+        yield from read_file(file, replace(reading, options=replace(reading.options, field=None)))
