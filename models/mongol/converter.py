@@ -102,6 +102,9 @@ class Converter:
             # A listed name is split only for a stem that is commoner than itself.
             return len(stem) > 3 and uses(stem) > (uses(name) if name in self.pairs.names else 0)
 
+        def evidence(stem: str) -> tuple[int, bool, bool]:
+            return uses(stem), stem in self.pairs.words, stem in self.pairs.names
+
         likely = [(stem, ending) for stem, ending in analyses(name) if is_likely(stem, ending)]
-        stem, ending = max(likely, key=lambda pair: (uses(pair[0]), pair[0] in self.pairs.words), default=(name, ""))
+        stem, ending = max(likely, key=lambda pair: evidence(pair[0]), default=(name, ""))
         return _Reading(self.pairs.words.get(stem) or self.pairs.names.get(stem), stem.upper(), ending)

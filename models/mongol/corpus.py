@@ -1,16 +1,14 @@
 """Builds the projected corpus: three labelled files and one of raw text."""
 
-import gzip
 import lzma
 import random
 import zlib
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from nerle import Document
 from nerle.console import say
-from nerle.formats import jsonl, read_labelled, read_texts
+from nerle.formats import read_labelled, read_texts
+from nerle.formats.output import write_file
 from nerle.text.mongolian import fold
 
 from .converter import Converter
@@ -44,7 +42,7 @@ def build_corpus(data: Path, output: Path) -> None:
     draw = random.Random(0)
     projected["train"] = [roughen(document, draw) for document in projected["train"]]
     for part, documents in projected.items():
-        _write_labelled(labelled_path(output, part), documents)
+        write_file(documents, labelled_path(output, part))
 
     raw = [*project(cyrillic_raw, converter), *read_texts(data / "mn-Mong" / name for name in REAL_RAW)]
     lines = list(dict.fromkeys(document.text for document in raw if document.text.strip()))
@@ -53,10 +51,6 @@ def build_corpus(data: Path, output: Path) -> None:
     say(f"Raw text: {len(kept):,} lines, after dropping {len(lines) - len(kept):,} held out or near repeats.")
     draw.shuffle(kept)
     (output / RAW).write_bytes(lzma.compress("".join(f"{line}\n" for line in kept).encode(), preset=2))
-
-
-def _write_labelled(path: Path, documents: Iterable[Document]) -> None:
-    path.write_bytes(gzip.compress("".join(map(jsonl.format_document, documents)).encode(), mtime=0))
 
 
 def _is_held_out(word: str) -> bool:

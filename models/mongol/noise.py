@@ -36,7 +36,7 @@ _SLIPS = [
         ("_[ae]", "", 0.02),
     )
 ]
-_LOOSE_SUFFIX = regex.compile(to_script("(?<=.)-(?=t[ae]i|[dt][uü]|qi)"))
+_LOOSE_SUFFIX = regex.compile(r"(?<=\p{L})" + to_script("-(?=t[ae]i|[dt][uü]|qi)"))
 
 
 def roughen(document: Document, draw: random.Random) -> Document:

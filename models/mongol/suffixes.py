@@ -57,6 +57,7 @@ _FORMS = {
 }
 _VOWELS = "aeiouöüē"
 _TO_FRONT = str.maketrans("au", "eü")
+_TO_BACK = str.maketrans("eü", "au")
 _IS_BACK = regex.compile(r"a[^eöü]*$|^[^eöü]*[ou][^eöü]*$")
 
 
@@ -71,6 +72,13 @@ def inflect(stem: str, cases: list[str]) -> str:
         form = _FORMS[case][0 if last in _VOWELS else 1 if last == "n" else 2 if last in "bgrsdkKpwft" else 3]
         stem += "-" + (form if is_back else form.translate(_TO_FRONT))
     return stem
+
+
+def reinflect(stem: str, suffix: str) -> str:
+    """The form that another word's `suffix` takes after `stem`."""
+    back = suffix.translate(_TO_BACK)
+    case = next((case for case, forms in _FORMS.items() if back in forms), None)
+    return inflect(stem, [case]).rpartition("-")[2] if case else suffix
 
 
 def analyses(word: str) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,90 @@
+"""Rebuilds the projected corpus, then the bundled mn-Mong pretraining and model, and scores the model."""
+
+import argparse
+import random
+import shutil
+from pathlib import Path
+
+from mongol.corpus import RAW, build_corpus, labelled_path
+from mongol.pairs import Pairs
+from mongol.real_text import labelled_speech
+from mongol.regional_names import with_regional_names
+
+import nerle
+from nerle.formats import read_labelled
+from nerle.scoring.metrics import Scores
+
+BUNDLED = Path(__file__).parent.parent / "src" / "nerle" / "bundled"
+PRETRAINING_MINUTES = 7
+TRAINING_MINUTES = 4
+# The default recipe, narrowed to fit 3.5 MB of pretraining and a model of 4.5 MB.
+PRETRAINING = {
+    "pretraining.start_from_bundled": False,
+    "vocabulary.raw_min_count": 8,
+    "vocabulary.most_affixes": 8_000,
+    "vectors.width": 48,
+    "language_model.layers": 1,
+    "language_model.width": 192,
+    "language_model.embedding_width": 48,
+    "language_model.softmax_width": 64,
+    "language_model.dropout": 0.2,
+    "language_model.word_dropout": 0.2,
+}
+TRAINING = {"vocabulary.labelled_min_count": 3, "vocabulary.most_affixes": 2_000, "tagger.embedding_width": 48}
+
+
+def train_model(data: Path, corpus: Path, work: Path) -> None:
+    pretraining = work / "pretraining"
+    nerle.pretrain(corpus / RAW, pretraining, settings=PRETRAINING, minutes=PRETRAINING_MINUTES, overwrite=True)
+
+    news = read_labelled(labelled_path(corpus, "train"))
+    given_names, draw = list(Pairs.read(data / "mn-Mong").names.values()), random.Random(0)
+    renamed = [with_regional_names(document, given_names, draw) for document in news]
+    nerle.train(
+        [*news, *(new for new, old in zip(renamed, news, strict=True) if new != old)],
+        work / "model",
+        dev=labelled_path(corpus, "dev"),
+        pretrained=pretraining,
+        settings=TRAINING,
+        minutes=TRAINING_MINUTES,
+        overwrite=True,
+    )
+
+
+def report(data: Path, corpus: Path, model: Path) -> None:
+    speech = labelled_speech(data / "mn-Mong")
+    tests = {
+        "Converted news, test": read_labelled(labelled_path(corpus, "test")),
+        "Real speech, lines with names": [document for document in speech if document.entities],
+        "Real speech, all labelled lines": speech,
+    }
+    for name, documents in tests.items():
+        print(f"{name} ({len(documents):,} lines): {_summary(nerle.evaluate(documents, model))}")
+
+
+def _summary(scores: Scores) -> str:
+    labels = ", ".join(f"{label} {100 * one.f1:.1f} ({one.support})" for label, one in scores.labels.items())
+    return f"P {100 * scores.precision:.1f}, R {100 * scores.recall:.1f}, F1 {100 * scores.f1:.1f}; {labels}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds mn-Cyrl/ and mn-Mong/")
+    parser.add_argument("--work", type=Path, default=Path("build/mn-Mong"), help="a corpus found here is reused")
+    parser.add_argument("--corpus-only", action="store_true", help="stop once the corpus is built")
+    arguments = parser.parse_args()
+    data, work, corpus = arguments.data, arguments.work, arguments.work / "corpus"
+
+    if not (corpus / RAW).exists():
+        build_corpus(data, corpus)
+    if arguments.corpus_only:
+        return
+    train_model(data, corpus, work)
+    for kind in ("pretraining", "model"):
+        # Copied over the old files, so that the card beside them stays.
+        shutil.copytree(work / kind, BUNDLED / kind / "mn-Mong", dirs_exist_ok=True)
+    report(data, corpus, work / "model")
+
+
+if __name__ == "__main__":
+    main()
