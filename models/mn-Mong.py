@@ -15,20 +15,20 @@ from nerle.formats import read_labelled
 from nerle.scoring.metrics import Scores
 
 BUNDLED = Path(__file__).parent.parent / "src" / "nerle" / "bundled"
-PRETRAINING_MINUTES = 7
-TRAINING_MINUTES = 4
+PRETRAINING_MINUTES = 10
+TRAINING_MINUTES = 4.5
 # The default recipe, narrowed to fit 3.5 MB of pretraining and a model of 4.5 MB.
 PRETRAINING = {
     "pretraining.start_from_bundled": False,
     "vocabulary.raw_min_count": 8,
     "vocabulary.most_affixes": 8_000,
     "vectors.width": 48,
+    "vectors.epochs": 5,
     "language_model.layers": 1,
     "language_model.width": 192,
     "language_model.embedding_width": 48,
     "language_model.softmax_width": 64,
-    "language_model.dropout": 0.2,
-    "language_model.word_dropout": 0.2,
+    "pretraining.epochs": 4,
 }
 TRAINING = {"vocabulary.labelled_min_count": 3, "vocabulary.most_affixes": 2_000, "tagger.embedding_width": 48}
 

@@ -145,3 +145,28 @@ def test_a_latin_transliteration_trains_with_its_case_and_marks(tmp_path):
     for name, word in zip(names, plain, strict=True):
         for text in (f"{name}-yin {word} irebe", f"{word}-yin {name} irebe"):
             assert [entity.text for entity in ner(text)] == [name]
+
+
+@pytest.fixture(scope="module")
+def bundled():
+    return nerle.load("mn-Mong")
+
+
+NAMED = {
+    "narantuy_a-yin aq_a öčögedür moŋgol ulus-ača yapon-du očiba.": ["PER narantuy_a", "LOC moŋgol ulus", "LOC yapon"],
+    "ulus-un yeqe qural-un gesigün d·batubayar ulaganbagatur-tu irebe.": [
+        "ORG ulus-un yeqe qural",
+        "PER d·batubayar",
+        "LOC ulaganbagatur",
+    ],
+}
+
+
+@pytest.mark.parametrize("variation", VARIATIONS)
+@pytest.mark.parametrize("roman", NAMED)
+def test_the_bundled_model_finds_the_same_names_however_they_are_typed(bundled, roman, variation):
+    found, plain = bundled(VARIATIONS[variation](script(roman))), bundled(script(roman))
+    assert [(entity.label, keys_of(entity.text)) for entity in found] == [
+        (name[:3], keys_of(script(name[4:]))) for name in NAMED[roman]
+    ]
+    assert [entity.score for entity in found] == pytest.approx([entity.score for entity in plain], abs=1e-4)
