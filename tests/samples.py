@@ -5,6 +5,8 @@ import random
 import subprocess
 import sys
 
+from hypothesis import strategies as st
+
 from nerle import Document, Entity
 
 TINY = {
@@ -29,6 +31,16 @@ TINY = {
 
 _CHINESE = ["{PER}昨天去了{LOC}。", "我们在{LOC}见到了{PER}先生。", "{PER}说，{LOC}很冷。", "今天没有人来。"]
 _ENGLISH = ["{PER} moved to {LOC} in 1999.", "We met {PER} near {LOC} today.", "Nobody came at all."]
+
+_AWKWARD = [
+    *"\u200b\u200d\u202f\u180e\u180b\ufeff\u0301\ud800\0 \t\n.,。！𠮷😀İß½ᠠ",
+    "\r\n",
+    "👨\u200d👩\u200d👧",
+    "ᠮᠣᠩ",
+    "１２",
+]
+_PHRASES = ["王明昨天去了东海市", "We met Kalomi Ruteka near Mimiru today"]
+awkward_texts = st.lists(st.sampled_from(_AWKWARD + _PHRASES * 4) | st.characters(), max_size=12).map("".join)
 
 
 def _name(label, chinese, draw):

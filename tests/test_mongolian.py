@@ -11,8 +11,7 @@ from tests.samples import TINY
 
 # In these tests' romanisation, - is U+202F, _ is U+180E, ¹ is a selector, ~ is nirugu and ^ is ZWJ.
 _SCRIPT = str.maketrans(
-    "aeiouöüēnŋbpqgmlsštdčjyrwfkK-_¹~^,.",
-    "".join(map(chr, range(0x1820, 0x183C))) + "\u202f\u180e\u180b\u180a\u200d᠂᠃",
+    "aeiouöüēnŋbpqgmlsštdčjyrwfkK-_¹~^,.", "".join(map(chr, range(0x1820, 0x183C))) + "\u202f\u180e\u180b\u180a\u200d᠂᠃"
 )
 ORNAMENTS = "\u180a\u180b\u180c\u180d\u180f\u200c\u200d"
 

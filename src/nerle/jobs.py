@@ -1,7 +1,5 @@
 """Tagging files: what `nerle tag` does between reading and writing."""
 
-import hashlib
-import json
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
+import nerle
 from nerle.atomic import whole_file
 from nerle.document import Document
 from nerle.errors import NerleError
@@ -26,8 +25,6 @@ class Job:
     """A model and the settings that decide what it writes."""
 
     recogniser: "Recogniser"
-    #: Holds a digest of the model's files.
-    model_version: str
     options: ReadOptions
     min_score: float = 0.0
     findings: Findings = field(default_factory=Findings)
@@ -36,12 +33,7 @@ class Job:
 
     @classmethod
     def load(cls, model: str, options: ReadOptions, min_score: float = 0.0, threads: int | None = None) -> "Job":
-        from nerle.runtime.folder import open_folder
-        from nerle.runtime.recogniser import Recogniser
-
-        folder = open_folder(model, "model")
-        digest = hashlib.sha256(json.dumps(folder.manifest.checksums, sort_keys=True).encode()).hexdigest()
-        return cls(Recogniser(folder, threads), f"nerle-{digest[:16]}", options, min_score)
+        return cls(nerle.load(model, threads=threads), options, min_score)
 
     def read(self, files: list[Path], rejects: "Rejects | None" = None) -> Iterator[Document]:
         reading = Reading(Wanted.TEXT, self.options, self.findings, advance=self.advance)

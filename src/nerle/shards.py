@@ -91,7 +91,7 @@ def tag_shards(
     rejects: Path | None,
     overwrite: bool,
 ) -> Summary:
-    settings = [job.model_version, asdict(job.options), job.min_score, format, scheme]
+    settings = [job.recogniser.version, asdict(job.options), job.min_score, format, scheme]
     summary = Summary()
     if not overwrite:
         _check_ownership(shards)
@@ -122,7 +122,7 @@ def _tag_shard(
     shard.record()
     with open_rejects(shard.rejects if keeps_rejects else None) as rejects:
         tagged = job.tagged(job.read([shard.source], rejects))
-        write_file(tagged, shard.output, format=format, scheme=scheme, model_version=job.model_version)
+        write_file(tagged, shard.output, format=format, scheme=scheme, model_version=job.recogniser.version)
     shard.record(made_from=made_from, rejected=rejects.count if rejects else 0, size=shard.output.stat().st_size)
 
 

@@ -41,15 +41,22 @@ def test_valid_utf8_is_always_utf8(monkeypatch, line):
 
 @pytest.mark.parametrize("ascii_bytes", [2**17 - 3, 2**17 - 2, 2**17 - 1, 2**17, 500_000])
 def test_utf8_that_begins_with_a_long_run_of_ascii(tmp_path, ascii_bytes):
-    line = '<meta charset="windows-1251">'.ljust(ascii_bytes, "a") + "李é😀"
+    lines = ["A title", "a" * (ascii_bytes - 8) + "李é😀"]
+    assert texts(saved(tmp_path, "a.txt", "\n".join(lines))) == lines
+
+
+def test_utf8_is_utf8_whatever_its_markup_declares(tmp_path):
+    line = '<meta charset="windows-1251">Монгол улс'
     assert texts(saved(tmp_path, "a.txt", line)) == [line]
 
 
 @pytest.mark.parametrize("lines", [CHINESE, CYRILLIC, ["José went to the café in Zürich."] * 2])
 def test_damaged_utf8_is_not_read_as_another_encoding(tmp_path, lines):
     path = saved(tmp_path, "a.txt", lines[0].encode() + b"\n\xff" + lines[1].encode())
-    with pytest.raises(NerleError, match=r"a\.txt:2: these bytes are not UTF-8.*--encoding"):
+    with pytest.raises(NerleError, match=r"a\.txt.*--encoding"):
         texts(path)
+    with pytest.raises(NerleError, match=r"a\.txt:2: these bytes are not utf-8"):
+        texts(path, encoding="utf-8")
 
 
 def test_an_encoding_may_be_named(tmp_path):

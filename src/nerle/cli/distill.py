@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import nerle
 from nerle.cli.options import Encoding, Field, InputFormat, Offsets, Overwrite
-from nerle.cli.training import Minutes, Output, Seed, Settings, minutes_left
+from nerle.cli.training import Minutes, Output, RawEncoding, Seed, Settings, minutes_left
 from nerle.console import printable
 
 
@@ -28,6 +28,7 @@ def distill(
     encoding: Encoding = None,
     offsets: Offsets = None,
     input_format: InputFormat = None,
+    raw_encoding: RawEncoding = None,
 ) -> None:
     """Teach a small, fast student with a teacher's probabilities on raw text.
 
@@ -48,6 +49,7 @@ def distill(
         seed=seed,
         overwrite=overwrite,
         options=ReadOptions(field, encoding, offsets, input_format),
+        raw_options=ReadOptions(field, raw_encoding),
     )
     print(f"{'dev F1' if result.dev_is_gold else 'agreement':>9}  characters/s       MB  model")
     for row in result.comparison:

@@ -78,13 +78,15 @@ def tag(
         tagged = job.tagged(map(Document, text) if text else job.read(inputs, rejected))
         if output is not None:
             write_file(
-                tagged, output, format=format, scheme=scheme, model_version=job.model_version, overwrite=overwrite
+                tagged, output, format=format, scheme=scheme, model_version=job.recogniser.version, overwrite=overwrite
             )
         elif is_coloured:
             for document in tagged:
                 show(_coloured(document, job.recogniser.labels))
         else:
-            write_standard_output(tagged, format=format, scheme=scheme, model_version=job.model_version, inputs=inputs)
+            write_standard_output(
+                tagged, format=format, scheme=scheme, model_version=job.recogniser.version, inputs=inputs
+            )
     job.findings.report()
     if rejected is not None:
         say(_rejected(rejected.count, rejects))

@@ -15,6 +15,7 @@ Output = Annotated[Path, Option("--output", "-o", help="The folder to write.")]
 RecipeName = Annotated[str, Option("--recipe", metavar="RECIPE", help="A recipe's name, or a TOML file.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a recipe's setting.")]
 Minutes = Annotated[float | None, Option(help="Wall time for the whole command; the schedules fit themselves to it.")]
+RawEncoding = Annotated[str | None, Option(metavar="NAME", help="As --encoding, for the --raw files.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Seeds every random choice.")]
 
 
@@ -36,6 +37,7 @@ def train(
     encoding: Encoding = None,
     offsets: Offsets = None,
     input_format: InputFormat = None,
+    raw_encoding: RawEncoding = None,
 ) -> None:
     """Train a model. If it is interrupted, the same command continues it.
 
@@ -57,6 +59,7 @@ def train(
         seed=seed,
         overwrite=overwrite,
         options=ReadOptions(field, encoding, offsets, input_format),
+        raw_options=ReadOptions(field, raw_encoding),
     )
 
 

@@ -1,6 +1,7 @@
 """Running an experiment: one pretraining for each set of its settings, then every run that has no result."""
 
 import hashlib
+import math
 import multiprocessing
 import os
 import re
@@ -118,8 +119,8 @@ def _read_splits(plan: Plan, root: Path) -> list[list[Document]]:
     """Train, dev and test. A split made here is the same for every seed."""
     if plan.data is None:
         return [read_with_entities(root / str(name)) for name in (plan.train, plan.dev, plan.test)]
-    rest, test = hold_out(read_with_entities(root / plan.data), seed=0, share=1 / 10)
-    return [*hold_out(rest, seed=0, share=1 / 9), test]
+    rest, test = hold_out(read_with_entities(root / plan.data), seed=0, share=1 / 10, most=math.inf)
+    return [*hold_out(rest, seed=0, share=1 / 9, most=math.inf), test]
 
 
 def _plan_runs(

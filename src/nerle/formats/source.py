@@ -113,20 +113,20 @@ def _split(text: str) -> list[str]:
 def _recognise(name: str, sample: bytes, reading: Reading) -> str:
     import chardet
 
+    if len(sample) >= _SAMPLE_BYTES:  # whole lines, so that no character is cut
+        sample = sample[: sample.rfind(b"\n") + 1 or None]
     verdict = chardet.detect(sample, max_bytes=_SAMPLE_BYTES - 1, include_encodings=_ENCODINGS)
     found = verdict["encoding"] or "UTF-8"
-    if found.lower() in _UNICODE:
-        return found
-    # Any bytes are text in some code page. Damaged or mixed UTF-8 must fail at its line, not be read as nonsense.
-    if verdict["confidence"] < _LEAST_CONFIDENCE or _is_mostly_utf8(sample):
-        return "UTF-8"
+    if found.lower() in (*_UNICODE, "ascii"):
+        return found.replace("ascii", "UTF-8")  # only the beginning has been seen
+    # Any bytes are text in some code page, so a verdict with no confidence behind it means garbled text.
+    if verdict["confidence"] < _LEAST_CONFIDENCE:
+        raise NerleError(
+            f"{name} is not text in any one encoding that can be recognised. Name its encoding with --encoding; "
+            "if it is damaged UTF-8, --encoding utf-8 finds the line."
+        )
     reading.findings.add(LEGACY_ENCODING, name, found)
     return found
-
-
-def _is_mostly_utf8(sample: bytes) -> bool:
-    text, size = codecs.utf_8_decode(sample, "ignore", len(sample) < _SAMPLE_BYTES)
-    return 4 * (size - len(text.encode())) <= size - len(text.encode("ascii", "ignore"))
 
 
 class _Counted(io.RawIOBase):

@@ -19,6 +19,7 @@ from nerle.text.sentences import Runs
 # These two floors keep the products within float64.
 _LOWEST_EMISSION = -80.0
 _LOWEST_ALPHA = 1e-250
+_LONGEST_DECODED = 50_000
 
 
 @Kernel
@@ -220,7 +221,7 @@ class Crf:
 
     def decode(self, emissions: Floats, sentences: Runs, transitions: Floats) -> DecodedSpans:
         """The entities of the likeliest legal tags, each with the probability of its span and label."""
-        legal = transitions + self._forbidden
+        legal, sentences = transitions + self._forbidden, _bounded(emissions, sentences)
         space = self._space(sentences)
         path, spans = np.empty(space.shape[1], np.int64), np.empty((len(emissions), 4))
         decode = _decode.for_steps(3 * len(emissions) * legal.size)
@@ -232,3 +233,21 @@ class Crf:
 
     def _space(self, sentences: Runs) -> Floats:
         return np.empty((3, sentences.lengths.max(initial=0), len(self._labels)))
+
+
+def _bounded(emissions: Floats, sentences: Runs) -> Runs:
+    """Cuts an endless sentence inside the surest pair of O tags nearby, so that working space stays small."""
+    if sentences.lengths.max(initial=0) <= _LONGEST_DECODED:
+        return sentences
+    starts, lengths = [], []
+    for start, end in zip(sentences.starts.tolist(), (sentences.starts + sentences.lengths).tolist(), strict=True):
+        while end - start > _LONGEST_DECODED:
+            nearby = emissions[start + _LONGEST_DECODED // 2 : start + _LONGEST_DECODED]
+            lead = nearby[:, 0] - nearby[:, 1:].max(1)
+            length = _LONGEST_DECODED // 2 + int(np.minimum(lead[:-1], lead[1:]).argmax()) + 1
+            starts.append(start)
+            lengths.append(length)
+            start += length
+        starts.append(start)
+        lengths.append(end - start)
+    return Runs(np.array(starts), np.array(lengths))

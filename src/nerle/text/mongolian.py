@@ -8,23 +8,24 @@ _QA, _GA, _MA, _LA, _SA, _SHA, _TA, _DA, _CHA, _JA, _YA, _RA, _WA, _FA, _KA, _KH
 
 _LETTER = r"[\u1820-\u1878\u1880-\u18aa]"
 # Variation selectors, nirugu and joiners change a word's look at most.
-_ORNAMENT = r"[\u180a-\u180d\u180f\u200c\u200d]"
+ORNAMENT = r"[\u180a-\u180d\u180f\u200c\u200d]"
 _SEPARATOR = r"[\u180e\u202f]"
 _SPACE = r"[ \u00a0]"
 _DETACHING_LETTER = f"[{_NA}{_QA}{_GA}{_MA}{_LA}{_SA}{_SHA}{_JA}{_YA}{_RA}{_WA}{_O}{_U}]"
-_INITIAL = rf".{_ORNAMENT}*+{_SPACE}?[·•‧・∙⋅]"
+_INITIAL = rf".{ORNAMENT}*+{_SPACE}?[·•‧・∙⋅]"
 # After a bare space, a lone a or e may be an initial, or a particle if the letter before detaches no vowel.
 _GAP = (
-    rf"(?:{_SPACE}?+(?:{_ORNAMENT}*+{_SEPARATOR}){{1,3}}+{_SPACE}?+"
-    rf"|{_SPACE}{{1,2}}+(?<={_DETACHING_LETTER}{_ORNAMENT}*{_SPACE}+)(?!{_INITIAL}))"
+    rf"(?:{_SPACE}?+(?:{ORNAMENT}*+{_SEPARATOR}){{1,3}}+{_SPACE}?+"
+    rf"|{_SPACE}{{1,2}}+(?<={_DETACHING_LETTER}{ORNAMENT}*{_SPACE}+)(?!{_INITIAL}))"
 )
-_LONE_FINAL_VOWEL = rf"{_ORNAMENT}*+[{_A}{_E}]{_ORNAMENT}*+(?!{_LETTER})"
+FINAL_VOWEL = f"[{_A}{_E}]"
+_LONE_FINAL_VOWEL = rf"{ORNAMENT}*+{FINAL_VOWEL}{ORNAMENT}*+(?!{_LETTER})"
 
 #: A stem or a suffix. U+202F and U+180E part the two, except before a lone final a or e.
-WORD = rf"{_LETTER}(?:{_LETTER}++|{_ORNAMENT}++)*+(?:{_GAP}{_LONE_FINAL_VOWEL})?"
+WORD = rf"{_LETTER}(?:{_LETTER}++|{ORNAMENT}++)*+(?:{_GAP}{_LONE_FINAL_VOWEL})?"
 
 _STARTS_WORD = regex.compile(_LETTER)
-_NOT_LETTERS = regex.compile(f"{_ORNAMENT}|{_SEPARATOR}|{_SPACE}")
+_NOT_LETTERS = regex.compile(f"{ORNAMENT}|{_SEPARATOR}|{_SPACE}")
 _NIRUGU = "\u180a"
 # Pairs that look the same, or differ by a stroke that transcribers drop.
 _LOOK_ALIKES = str.maketrans({_O: _U, _OE: _UE, _EE: _E, _ANG: _NA, _KHA: _KA})

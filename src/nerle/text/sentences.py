@@ -7,6 +7,7 @@ import numpy as np
 import regex
 
 from nerle.arrays import Bools, Ints
+from nerle.text.mongolian import FINAL_VOWEL, ORNAMENT
 
 #: The most tokens that the network reads at once.
 LONGEST_PIECE = 200
@@ -16,17 +17,22 @@ _MARGIN = 25
 CLAUSE_MARKS = frozenset(",;:")
 
 _CLOSERS = r"[\p{Pe}\p{Pf}]*+"
+_LINE_BREAKS = r"\n\r\v\f\x85\u2028\u2029"
+# A full stop after an initial or a short capitalised word is an abbreviation's.
+_LAST_WORD = (
+    r'(?: \p{Ll}{5} | \b\p{Ll}{2,4} | [\p{Pe}\p{Pf}"]'
+    rf" | (?: \p{{Lo}} {ORNAMENT}{{0,8}} \p{{Lo}} | {FINAL_VOWEL} ) {ORNAMENT}{{0,8}} )"
+)
 # No alternative looks past a line break, so a text is split the same whatever is joined to it.
 _SENTENCE_END = regex.compile(
     rf"""
-    [\n\r\v\f\x85\u2028\u2029。｡᠃᠉！？।!?.]
-    (?: (?<=[\n\r\v\f\x85\u2028\u2029]) \s*+
-      | (?<=[。｡᠃᠉।]) [。！？!?]*+ {_CLOSERS}
+    [{_LINE_BREAKS}。｡᠃᠉︒︕︖।！？!?.]
+    (?: (?<=[{_LINE_BREAKS}]) \s*+
+      | (?<=[。｡᠃᠉︒︕︖।]) [。！？︕︖!?]*+ {_CLOSERS}
       # A title may hold ! or ?, so before a closing bracket they end nothing.
       | (?<=[！？]|\p{{Han}}[!?]) [。！？!?]*+ (?![》〉）)」』】]) \p{{Pf}}*+
-      # A full stop after an initial or a short capitalised word is an abbreviation's.
-      | (?<= [!?] | (?:\p{{Ll}}{{5}} | \b\p{{Ll}}{{2,4}} | [\p{{Lo}}\p{{Pe}}\p{{Pf}}"\u180a-\u180f\u200c\u200d]) \. )
-        ["']? {_CLOSERS} (?= [^\S\n\r]{{1,8}}+ [\p{{Pi}}"]? [\p{{Lu}}\p{{Lo}}] )
+      | (?<= [!?] | {_LAST_WORD} \. )
+        ["']? {_CLOSERS} (?= [^\S\n\r]{{1,8}}+ [\p{{Pi}}"]? {ORNAMENT}{{0,8}} [\p{{Lu}}\p{{Lo}}] )
     )
     """,
     regex.VERBOSE,

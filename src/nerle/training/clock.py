@@ -1,8 +1,10 @@
 """A run's wall time, and the part of it that a stage may use."""
 
 import math
-import time
 from dataclasses import dataclass, replace
+from time import monotonic as now
+
+from nerle.errors import NerleError
 
 
 @dataclass(frozen=True)
@@ -14,7 +16,7 @@ class Clock:
 
     @property
     def elapsed(self) -> float:
-        return time.monotonic() - self.origin
+        return now() - self.origin
 
     @property
     def left(self) -> float:
@@ -30,3 +32,9 @@ class Clock:
 
     def less(self, seconds: float) -> "Clock":
         return replace(self, limit=self.limit - seconds)
+
+
+def start_clock(minutes: float | None) -> Clock:
+    if minutes is not None and not 0 < minutes < math.inf:
+        raise NerleError(f"--minutes is {minutes:g}. Give a number above 0, or leave it out.")
+    return Clock(now(), math.inf if minutes is None else 60 * minutes)

@@ -22,7 +22,7 @@ from nerle.runtime.folder import open_folder
 from nerle.runtime.recogniser import Recogniser
 from nerle.scoring.metrics import score
 from nerle.training.assembly import build_tagger
-from nerle.training.clock import Clock
+from nerle.training.clock import Clock, start_clock
 from nerle.training.corpus import Corpus, prepare_corpus, segments_of
 from nerle.training.dev_set import DevSet
 from nerle.training.device import Device
@@ -35,7 +35,7 @@ from nerle.training.raw import Raw, RawText, unit_of
 from nerle.training.tagger_task import TaggerTask
 from nerle.training.teacher_lessons import TeacherLessons
 from nerle.training.teachers import Teacher, mean_marginals, open_teachers
-from nerle.training.workspace import Workspace, check_output_folder, open_workspace, start_clock
+from nerle.training.workspace import Workspace, check_output_folder, open_workspace
 
 SIZES = ("small", "tiny")
 # With no gold dev set, the student is scored against the teacher on this much of the raw text.
@@ -72,6 +72,7 @@ def distill(
     seed: int = 0,
     overwrite: bool = False,
     options: ReadOptions | None = None,
+    raw_options: ReadOptions | None = None,
 ) -> Distilled:
     """Writes a model with no language model, taught by the mean of the teachers' probabilities and by `labelled`.
 
@@ -83,7 +84,7 @@ def distill(
         raise NerleError(f"There is no size {size!r}. Give {' or '.join(SIZES)}, and change it with --set if need be.")
     choice = choose_recipe(f"student-{size}", settings)
     check_output_folder(output, overwrite=overwrite)
-    text = RawText.checked(raw, options, required=True)
+    text = RawText.checked(raw, raw_options, required=True)
     fixed = {"tagger.scheme": "BIOES", "fusion.directions": "none", "language_model.layers": 0}
     recipe = choice.resolve(unit_of(text.texts()), fixed)
     device = Device.best(recipe.training)

@@ -21,8 +21,8 @@ class Gold:
     tags: Ints
 
     @classmethod
-    def of(cls, documents: Sequence[Document], tag_set: TagSet) -> "Gold":
-        """Reports every span that the tokeniser cannot express."""
+    def of(cls, documents: Sequence[Document], tag_set: TagSet, extra: Sequence[Document] = ()) -> "Gold":
+        """Reports every span that the tokeniser cannot express, except in the `extra` documents."""
         tokens = tokenise([document.text for document in documents])
         alignment = align(documents, tokens, tag_set)
         entities = sum(len(document.entities) for document in documents)
@@ -33,6 +33,9 @@ class Gold:
             say(f"Warning: {len(spans):,} of the spans {misfit.value} and cannot be learnt, such as {example}.")
         if not (alignment.tags > 0).any():
             raise NerleError("None of the labelled spans can be learnt (see above). Check the files' offsets.")
+        if extra:
+            tokens = tokenise([document.text for document in (*documents, *extra)])
+            alignment = align([*documents, *extra], tokens, tag_set)
         return cls(tokens, alignment.tags)
 
 

@@ -1,7 +1,6 @@
 """The one training loop, for the tagger and the language model, on a CPU or CUDA."""
 
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -147,10 +146,10 @@ class _Loop:
 
     def _validate(self) -> None:
         position, task = self.position, self.task
-        began = time.monotonic()
+        began = self.clock.elapsed
         task.network.eval()
         score = task.validate(self.parallel)
-        self.validation_seconds = time.monotonic() - began
+        self.validation_seconds = self.clock.elapsed - began
         latest = Measurement(
             epoch=position.tokens / task.epoch_tokens,
             seconds=self.clock.elapsed,

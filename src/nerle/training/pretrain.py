@@ -17,7 +17,7 @@ from nerle.runtime.folder import MANIFEST
 from nerle.text.counting import with_bigrams, with_words
 from nerle.text.vocabulary import Vocabulary
 from nerle.training.assembly import build_predictors, load_weights, weights_of
-from nerle.training.clock import Clock
+from nerle.training.clock import Clock, start_clock
 from nerle.training.corpus import Corpus, prepare_corpus
 from nerle.training.curve import CURVE, curve_points, draw_curve
 from nerle.training.language_task import LanguageTask
@@ -25,7 +25,7 @@ from nerle.training.loop import fit
 from nerle.training.pretrained import LANGUAGE_MODEL, PREDICTORS, VECTORS, Pretrained, write_pretrained
 from nerle.training.raw import Raw, RawText, unit_of
 from nerle.training.vectors import learn_vectors
-from nerle.training.workspace import Workspace, check_output_folder, open_workspace, start_clock
+from nerle.training.workspace import Workspace, check_output_folder, open_workspace
 
 _FINISHING_SECONDS = 1.0
 

@@ -6,9 +6,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from nerle.document import Document
 from nerle.errors import NerleError
-from nerle.formats import ReadOptions, StrPath, list_files, read_texts
+from nerle.formats import ReadOptions, StrPath, list_files, read_files, read_texts
+from nerle.formats.reading import Reading, Wanted
 from nerle.recipes import Unit
+from nerle.scripts import watch_scripts
 from nerle.text.counting import is_by_character
 from nerle.text.tokens import chunked
 
@@ -33,9 +36,12 @@ class RawText:
         for file in files:
             if not file.is_file():
                 raise NerleError(f"{file} is not a regular file, and training reads it more than once. Save it to one.")
+        reading = Reading(Wanted.TEXT, options or ReadOptions())
         for path in paths:
-            if not any(document.text.strip() for document in read_texts([path], options=options)):
+            beginnings = [_has_text(read_files([file], reading), reading) for file in list_files([path])]
+            if not any(beginnings):
                 raise NerleError(f"{path} is empty. Give a file of raw text, one paragraph a line.")
+        reading.findings.report()
         return cls(files, options)
 
     def texts(self) -> Iterator[str]:
@@ -43,6 +49,11 @@ class RawText:
 
     def digests(self) -> list[str]:
         return [digest_file(file) for file in self.files]
+
+
+def _has_text(documents: Iterable[Document], reading: Reading) -> bool:
+    """Whether there is any text. Reading the first shows a file's encoding, format and script."""
+    return any(document.text.strip() for document in watch_scripts(documents, None, reading.findings))
 
 
 def digest_file(path: Path) -> str:

@@ -12,7 +12,9 @@ from nerle.scoring.duplicates import fingerprint
 _MOST_DEV_TEXTS = 2_000
 
 
-def hold_out(documents: Sequence[Document], seed: int, share: float = 0.1) -> tuple[list[Document], list[Document]]:
+def hold_out(
+    documents: Sequence[Document], seed: int, share: float = 0.1, most: float = _MOST_DEV_TEXTS
+) -> tuple[list[Document], list[Document]]:
     """The documents to train on, and the rest. Copies of one text stay together, however spaced or cased."""
     keyed = [(fingerprint(document.text), document) for document in documents]
     has_entities = {text: False for text, _ in keyed} | {text: True for text, document in keyed if document.entities}
@@ -21,7 +23,7 @@ def hold_out(documents: Sequence[Document], seed: int, share: float = 0.1) -> tu
         raise NerleError("Only one text has entities, so none can be held out. Label more, or give --dev.")
     # Texts with entities and texts without are drawn apart, so that both sides have entities.
     shuffled = [texts[index] for index in np.random.default_rng(seed).permutation(len(texts))]
-    share = min(share, _MOST_DEV_TEXTS / len(texts))
+    share = min(share, most / len(texts))
     held: set[str] = set()
     for wanted, rounded in ((True, math.ceil), (False, math.floor)):
         kind = [text for text in shuffled if has_entities[text] == wanted]

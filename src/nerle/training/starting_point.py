@@ -1,23 +1,18 @@
 """Which existing weights a run starts from, and what that means for its recipe."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from nerle.console import say
-from nerle.document import Document
 from nerle.errors import NerleError
 from nerle.formats import StrPath
 from nerle.recipes import RecipeChoice, Unit
 from nerle.recipes.settings import Recipe
 from nerle.runtime.folder import bundled_names, open_folder
-from nerle.runtime.recogniser import Recogniser
 from nerle.text.tokens import tokenise
 from nerle.text.vocabulary import UNKNOWN
-from nerle.training.gold import labels_in
 from nerle.training.pretrained import Pretrained
-from nerle.training.stored import StoredTagger
 
 NO_PRETRAINING = "none"
 # The share of a text's words that a bundled pretraining must know. Related languages fall short of it.
@@ -61,29 +56,3 @@ def fit_to_pretraining(recipe: Recipe, start: Pretrained | None, *, has_raw: boo
         if not recipe.fusion.optional or recipe.fusion.site == "replace":
             raise NerleError(f"This recipe needs a language model, and there is none. {remedy}")
     return recipe.changed({"fusion": {"directions": "none"}, "language_model": {"layers": 0}})
-
-
-def with_unmarked_labels(documents: Sequence[Document], model: StoredTagger, marked: set[str]) -> list[Document]:
-    """Adds the model's own entities of the labels not `marked`, so that they are not unlearnt."""
-    completed = []
-    found = Recogniser(model.folder).pipe(document.text for document in documents)
-    for document, entities in zip(documents, found, strict=True):
-        is_free = np.ones(len(document.text), np.bool_)
-        for entity in document.entities:
-            is_free[entity.start : entity.end] = False
-        added = [
-            entity for entity in entities if entity.label not in marked and is_free[entity.start : entity.end].all()
-        ]
-        merged = sorted([*document.entities, *(replace(entity, score=None) for entity in added)], key=lambda e: e.start)
-        completed.append(replace(document, entities=tuple(merged)))
-    return completed
-
-
-def complete_for(
-    model: StoredTagger, documents: list[Document], dev: list[Document]
-) -> tuple[list[Document], list[Document]]:
-    marked = labels_in(documents)
-    if not (unmarked := [label for label in model.tag_set.labels if label not in marked]):
-        return documents, dev
-    say(f"The data does not mark {', '.join(unmarked)}: the model's own predictions stand in for those labels.")
-    return with_unmarked_labels(documents, model, marked), with_unmarked_labels(dev, model, marked | labels_in(dev))

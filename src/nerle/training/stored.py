@@ -1,5 +1,6 @@
 """A model folder as a PyTorch network again, to teach with or to train further."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -36,11 +37,10 @@ class StoredTagger:
         )
         return cls(folder, recipe, folder.vocabulary(), tag_set, folder.weights())
 
-    @property
-    def fixed_settings(self) -> dict[str, Any]:
-        """Those that give the network its shape."""
+    def settings_despite(self, overrides: Container[str]) -> dict[str, Any]:
+        """The network's own settings, less any dropout that is overridden: only that leaves its shape alone."""
         settings = flatten(self.recipe.model_dump(include=set(_FIXED_SECTIONS)))
-        return {key: value for key, value in settings.items() if not key.endswith("dropout")}
+        return {key: value for key, value in settings.items() if not (key.endswith("dropout") and key in overrides)}
 
     def network(self, recipe: Recipe, vocabulary: Vocabulary, tag_set: TagSet) -> Tagger:
         """`vocabulary` and `tag_set` may extend the stored ones. What they add starts untrained."""

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from nerle.console import say
+from nerle.document import Document
 from nerle.document.tags import TagSet
 from nerle.errors import NerleError
 from nerle.formats import Labelled, ReadOptions, StrPath
@@ -22,7 +23,7 @@ from nerle.text.counting import with_bigrams, with_words
 from nerle.text.tokens import Tokens
 from nerle.text.vocabulary import Vocabulary
 from nerle.training.assembly import build_tagger, fused_directions
-from nerle.training.clock import Clock
+from nerle.training.clock import Clock, start_clock
 from nerle.training.dev_set import DevSet
 from nerle.training.device import Device
 from nerle.training.finish import fit_and_export
@@ -32,10 +33,11 @@ from nerle.training.learner import Learner
 from nerle.training.pretrain import run_pretraining
 from nerle.training.pretrained import INNER_FOLDER, Pretrained
 from nerle.training.raw import Raw, RawText, unit_of
-from nerle.training.starting_point import choose_pretraining, complete_for, fit_to_pretraining
+from nerle.training.rehearsal import REHEARSAL_EPOCHS, rehearse
+from nerle.training.starting_point import choose_pretraining, fit_to_pretraining
 from nerle.training.stored import StoredTagger
 from nerle.training.tagger_task import TaggerTask
-from nerle.training.workspace import check_output_folder, open_workspace, start_clock
+from nerle.training.workspace import check_output_folder, open_workspace
 
 # A rough speed on a laptop. It only divides the time; each stage then keeps to its part by the clock.
 _TRAINED_TOKENS_A_SECOND = 20_000
@@ -55,6 +57,7 @@ def train(
     seed: int = 0,
     overwrite: bool = False,
     options: ReadOptions | None = None,
+    raw_options: ReadOptions | None = None,
     cache: StrPath | None = None,
 ) -> Recogniser:
     """Writes a model folder and returns the model, loaded.
@@ -67,12 +70,13 @@ def train(
     clock, output = start_clock(minutes), Path(output)
     choice = choose_recipe(recipe, settings)
     check_output_folder(output, overwrite=overwrite)
-    raw_text = RawText.checked(raw, options)
+    raw_text = RawText.checked(raw, raw_options)
     documents, dev_documents = read_train_and_dev(labelled, dev, seed, options)
     texts = [document.text for document in documents]
     unit, labels = unit_of(texts), sorted(labels_in(documents))
 
     start = earlier = None
+    rehearsed: list[Document] = []
     if start_from is None:
         start = choose_pretraining(pretrained, choice, unit, texts)
         resolved = choice.resolve(unit, start.fixed_settings if start else None)
@@ -83,11 +87,13 @@ def train(
         raise NerleError("--from keeps the model's own pretraining. Leave out --raw and --pretrained, or --from.")
     else:
         earlier = StoredTagger.open(start_from)
-        resolved = choice.resolve(unit, earlier.fixed_settings)
-        documents, dev_documents = complete_for(earlier, documents, dev_documents)
+        resolved = choice.resolve(unit, earlier.settings_despite(choice.overrides))
+        documents, dev_documents, rehearsed = rehearse(Recogniser(earlier.folder), documents, dev_documents, seed)
+        if rehearsed and not resolved.training.epochs:
+            resolved = resolved.changed({"training": {"epochs": REHEARSAL_EPOCHS}})
         labels = list(dict.fromkeys([*earlier.tag_set.labels, *labels]))
     tag_set = TagSet(labels, resolved.tagger.scheme)
-    gold = Gold.of(documents, tag_set)
+    gold = Gold.of(documents, tag_set, rehearsed)
 
     inputs = {
         "labelled data": (content_of(documents), content_of(dev_documents)),
@@ -106,7 +112,7 @@ def train(
             start = Pretrained.open(folder)
         torch.manual_seed(seed)
         vocabulary, network = _untrained(resolved, earlier or start, gold.tokens, tag_set)
-        schedule = resolved.training.continued() if earlier else resolved.training
+        schedule = resolved.training.continued() if earlier and not rehearsed else resolved.training
         states = workspace.path if cache is None else Path(cache)
         states.mkdir(parents=True, exist_ok=True)
         learner = Learner(network, vocabulary, tag_set, Device.best(schedule), states, shares_cache=cache is not None)

@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import math
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -35,12 +33,6 @@ class Workspace:
 
     def record_time(self) -> None:
         write_whole(self.path / _RUN, json.dumps({"identity": self.identity, "spent": self.clock.elapsed}).encode())
-
-
-def start_clock(minutes: float | None) -> Clock:
-    if minutes is not None and not 0 < minutes < math.inf:
-        raise NerleError(f"--minutes is {minutes:g}. Give a number above 0, or leave it out.")
-    return Clock(time.monotonic(), math.inf if minutes is None else 60 * minutes)
 
 
 def check_output_folder(output: Path, *, overwrite: bool) -> None:
