@@ -2,9 +2,9 @@
 
 import argparse
 import random
-import shutil
 from pathlib import Path
 
+from bundling import bundle, summary
 from mongol.corpus import RAW, build_corpus, labelled_path
 from mongol.pairs import Pairs
 from mongol.real_text import labelled_speech
@@ -12,9 +12,7 @@ from mongol.regional_names import with_regional_names
 
 import nerle
 from nerle.formats import read_labelled
-from nerle.scoring.metrics import Scores
 
-BUNDLED = Path(__file__).parent.parent / "src" / "nerle" / "bundled"
 PRETRAINING_MINUTES = 10
 TRAINING_MINUTES = 4.5
 # The default recipe, narrowed to fit 3.5 MB of pretraining and a model of 4.5 MB.
@@ -59,12 +57,7 @@ def report(data: Path, corpus: Path, model: Path) -> None:
         "Real speech, all labelled lines": speech,
     }
     for name, documents in tests.items():
-        print(f"{name} ({len(documents):,} lines): {_summary(nerle.evaluate(documents, model))}")
-
-
-def _summary(scores: Scores) -> str:
-    labels = ", ".join(f"{label} {100 * one.f1:.1f} ({one.support})" for label, one in scores.labels.items())
-    return f"P {100 * scores.precision:.1f}, R {100 * scores.recall:.1f}, F1 {100 * scores.f1:.1f}; {labels}"
+        print(f"{name} ({len(documents):,} lines): {summary(nerle.evaluate(documents, model))}")
 
 
 def main() -> None:
@@ -80,9 +73,8 @@ def main() -> None:
     if arguments.corpus_only:
         return
     train_model(data, corpus, work)
-    for kind in ("pretraining", "model"):
-        # Copied over the old files, so that the card beside them stays.
-        shutil.copytree(work / kind, BUNDLED / kind / "mn-Mong", dirs_exist_ok=True)
+    bundle(work / "pretraining", "pretraining", "mn-Mong")
+    bundle(work / "model", "model", "mn-Mong")
     report(data, corpus, work / "model")
 
 
