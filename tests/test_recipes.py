@@ -45,6 +45,7 @@ def test_every_setting_is_documented():
         ("operator=gate", r"Did you mean fusion\.operator\?"),
         ("tagger.width=wide", r"tagger\.width is 'wide'"),
         ("fusion.site=replace", r"fusion\.site = \"replace\" leaves fusion\.operator"),
+        ("training.decay_rate=0", "needs a decay_rate above 0"),
         ("tagger.width", "has no value"),
     ],
 )

@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ import nerle
 from nerle import Document, Entity, NerleError
 from nerle.runtime.folder import UNFINISHED, open_folder
 from nerle.training import checkpoint, clock, glove, loop
+from nerle.training.split import hold_out
 from nerle.training.workspace import locked
 from tests.samples import TINY, command, invented_documents, run, set_options, write_jsonl
 
@@ -100,6 +103,46 @@ def test_a_killed_command_continues(raw_file, tmp_path):
     assert results(output)["dev"]["f1"] > 0.8
 
 
+@pytest.mark.parametrize("moves", [0, 3, 8])
+def test_a_kill_while_replacing_a_model_loses_nothing(model_folder, tmp_path, monkeypatch, moves):
+    folder, replace, left = shutil.copytree(model_folder, tmp_path / "model"), Path.replace, iter(range(moves))
+
+    def interrupted(file, target):
+        if "finished" in file.parts and next(left, None) is None:
+            raise KeyboardInterrupt
+        return replace(file, target)
+
+    settings = TINY | {"training.epochs": 1}
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", interrupted)
+        nerle.train(invented_documents(20), folder, pretrained=folder, settings=settings, overwrite=True)
+    with pytest.raises(NerleError, match="unfinished run"):
+        nerle.load(folder)
+    with pytest.raises(NerleError, match="already exists"):
+        nerle.train(invented_documents(20), folder)
+    assert nerle.load(folder).version != nerle.load(model_folder).version
+    assert weights(folder / "pretrained") == weights(model_folder / "pretrained")
+
+
+def test_an_overwrite_leaves_none_of_the_old_runs_files(model_folder, raw_file, tmp_path):
+    folder = shutil.copytree(model_folder, tmp_path / "model")
+    nerle.pretrain(raw_file, folder, start_from=folder, settings={"pretraining.epochs": 1}, overwrite=True)
+    assert {file.name for file in folder.iterdir()} == set(open_folder(folder, "pretraining").manifest.checksums)
+
+
+def test_one_endless_line_can_be_pretrained_on(tmp_path):
+    (tmp_path / "raw.txt").write_text("ka lo mi ru te " * 2_000)
+    nerle.pretrain(tmp_path / "raw.txt", tmp_path / "out", settings=TINY)
+    assert results(tmp_path / "out", "pretraining")["perplexity"] < 2
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_holding_out_never_takes_a_labels_only_example(seed):
+    documents = [Document(text, (Entity(0, 1, label, text),)) for text, label in zip("abcdef", "AABCDE", strict=True)]
+    kept, held = hold_out(documents, seed)
+    assert [document.entities[0].label for document in held] == ["A"] and len(kept) == 5
+
+
 def test_two_runs_cannot_share_a_folder(tmp_path):
     (tmp_path / UNFINISHED).mkdir()
     with locked(tmp_path / UNFINISHED, tmp_path), pytest.raises(NerleError, match="Another nerle run"):
@@ -177,6 +220,8 @@ def test_a_model_learns_a_new_label_and_keeps_those_left_unmarked(model_folder, 
         ("a\tO\nb\tO\n", {}, r"labels\.conll has no entities"),
         ("a\tO\nb\tB-X\nc\tO\nd\tO\nbroken\ne\tO\n", {}, r"labels\.conll:5"),
         ("a\tB-X\n", {}, "give --dev"),
+        ('{"text": "a", "label": [[0, 1, "\\ud800"]]}', {"options": nerle.ReadOptions(format="jsonl")}, "not a label"),
+        ("a\tB-X\n\nb\tB-X\n", {"raw": "labels.conll", "pretrained": "zh", "recipe": "blstm-crf"}, "nothing of"),
         ("a\tB-X\n\nb\tB-X\n", {"raw": "absent.txt"}, r"absent\.txt does not exist"),
         ("a\tB-X\n\nb\tB-X\n", {"raw": "labels.conll"}, "too few to learn from"),
         ("a\tB-X\n\nb\tB-X\n", {"pretrained": "absent"}, "absent does not exist"),

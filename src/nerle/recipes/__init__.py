@@ -132,5 +132,8 @@ def _validate(settings: Mapping[str, Any], name: str) -> Recipe:
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
-        cause = f"{key} is {first['input']!r}. {first['msg']}" if key else f"{first['ctx']['error']}. Change either"
+        is_clash = first["type"] == "value_error"
+        cause = (
+            f"{first['ctx']['error']}. Change either" if is_clash else f"{key} is {first['input']!r}. {first['msg']}"
+        )
         raise NerleError(f"Recipe {name}: {cause}.") from None

@@ -93,6 +93,12 @@ class Schedule(Section):
     clip: Amount = 5.0
     precision: Literal["auto", "float32"] = "auto"
 
+    @model_validator(mode="after")
+    def _refuse_vanishing_rate(self) -> Self:
+        if self.decay == "exponential" and not 0 < self.decay_rate <= 1:
+            raise ValueError('decay = "exponential" needs a decay_rate above 0 and at most 1')
+        return self
+
     def continued(self) -> Self:
         """For weights that have been trained already."""
         return self.model_copy(update={"learning_rate": self.learning_rate * self.continued_rate})

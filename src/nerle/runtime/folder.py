@@ -27,6 +27,10 @@ NETWORK = "network.onnx"
 WEIGHTS = "weights.safetensors"
 #: Inside the output folder of a run that has not ended.
 UNFINISHED = ".unfinished"
+#: A whole result, while its files are being moved into place.
+FINISHED = f"{UNFINISHED}/finished"
+#: Where a model folder keeps the pretraining that `train --raw` made for it.
+INNER_FOLDER = "pretrained"
 _VOCABULARY = "vocabulary.json"
 _BIGRAMS = "bigrams.safetensors"
 
@@ -92,9 +96,9 @@ def open_folder(name: str | os.PathLike[str], kind: Kind) -> Folder:
     path = Path(name)
     if not (path / MANIFEST).exists() and isinstance(name, str) and name in bundled_names(kind):
         path = _BUNDLED / kind / name
+    if (path / FINISHED / MANIFEST).exists() or ((path / UNFINISHED).exists() and not (path / MANIFEST).exists()):
+        raise NerleError(f"{path} holds an unfinished run. Wait for it, or run its command again to finish it.")
     if not (path / MANIFEST).is_file():
-        if (path / UNFINISHED).exists():
-            raise NerleError(f"{path} holds an unfinished run. Wait for it, or run its command again to finish it.")
         problem = f"has no {MANIFEST}, so it is not a {kind} folder" if path.exists() else "does not exist"
         maker = "nerle train" if kind == "model" else "nerle pretrain"
         bundled = ", ".join(bundled_names(kind))
@@ -102,7 +106,7 @@ def open_folder(name: str | os.PathLike[str], kind: Kind) -> Folder:
         raise NerleError(f"{path} {problem}. Give a folder that `{maker}` wrote{choices}.")
     manifest = _read_manifest(path / MANIFEST)
     if manifest.kind != kind:
-        option = "-m" if manifest.kind == "model" else "`nerle train --pretrained`"
+        option = "-m, or `nerle train --from`" if manifest.kind == "model" else "`nerle train --pretrained`"
         raise NerleError(f"{path} is a {manifest.kind} folder, not a {kind} folder. It goes with {option}.")
     return Folder(path, manifest)
 

@@ -30,7 +30,7 @@ _SENTENCE_END = regex.compile(
     (?: (?<=[{_LINE_BREAKS}]) \s*+
       | (?<=[。｡᠃᠉︒︕︖।]) [。！？︕︖!?]*+ {_CLOSERS}
       # A title may hold ! or ?, so before a closing bracket they end nothing.
-      | (?<=[！？]|\p{{Han}}[!?]) [。！？!?]*+ (?![》〉）)」』】]) \p{{Pf}}*+
+      | (?<=[！？]|\p{{Han}}[!?]) [。！？!?]{{0,16}}+ (?![》〉）)」』】]) \p{{Pf}}*+
       | (?<= [!?] | {_LAST_WORD} \. )
         ["']? {_CLOSERS} (?= [^\S\n\r]{{1,8}}+ [\p{{Pi}}"]? {ORNAMENT}{{0,8}} [\p{{Lu}}\p{{Lo}}] )
     )

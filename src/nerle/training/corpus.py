@@ -24,7 +24,7 @@ _SEGMENTS_IN_BLOCK = 16
 _MOST_WORDS = 2_000_000
 _RARE_WORD = "\ufffd"
 _HELD_OUT_TOKENS = 50_000
-_FEWEST_TOKENS = 100
+_FEWEST_TOKENS, _LONGEST_SENTENCE = 100, 2_000
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Corpus:
     counts: Ints
     edges: list[int]
 
-    @property
+    @cached_property
     def tokens(self) -> int:
         return int(self.counts[1:].sum())
 
@@ -74,11 +74,15 @@ class Corpus:
         return held_out if is_usable else self._sentences([0])[:1]
 
     def _sentences(self, segments: list[int]) -> Runs:
-        parts = []
+        parts, longest = [], max(1, min(_LONGEST_SENTENCE, self.tokens // 4))
         for segment in segments:
             start, end = self.edges[segment : segment + 2]
             sentences = sentences_of(self.stream[start : end + 1])
-            parts.append(Runs(sentences.starts + start, sentences.lengths))
+            # An endless line is cut up, so that a small part of it can be held out.
+            counts = -(-sentences.lengths // longest)
+            skipped = longest * ranges(np.zeros_like(counts), counts)
+            lengths = np.minimum(longest, np.repeat(sentences.lengths, counts) - skipped)
+            parts.append(Runs(np.repeat(sentences.starts + start, counts) + skipped, lengths))
         return Runs.joined(parts)
 
 
@@ -91,10 +95,9 @@ def prepare_corpus(texts: Iterable[str], folder: Path, clock: Clock) -> Corpus:
     index = json.loads(index_file.read_bytes())
     stream = np.asarray(np.memmap(stream_file, np.int32, "r"))
     corpus = Corpus(stream, index["spellings"], np.array(index["counts"]), index["edges"])
-    if corpus.tokens < _FEWEST_TOKENS or corpus.counts[0] < 2:
+    if corpus.tokens < _FEWEST_TOKENS:
         raise NerleError(
-            f"The raw text has {corpus.tokens} tokens in {corpus.counts[0]} sentences, too few to learn from. "
-            "Give more: a megabyte is a useful start."
+            f"The raw text has {corpus.tokens} tokens, too few to learn from. A megabyte is a useful start."
         )
     say(f"Raw text: {corpus.tokens:,} tokens in {corpus.counts[0]:,} sentences.")
     return corpus

@@ -16,7 +16,7 @@ from nerle.training.workspace import Workspace
 # Rough costs on a laptop, to leave time for what follows training.
 _WRITING_SECONDS = 1.5
 _SCORING_FLOPS = 1.5e11
-_CALIBRATED_TOKENS_A_SECOND = 80_000
+_CALIBRATED_TOKENS_A_SECOND, _CALIBRATED_STEPS_A_SECOND = 100_000, 6e8
 
 
 def fit_and_export(
@@ -26,6 +26,7 @@ def fit_and_export(
     graph = export_graph(task.network)
     multiplied = sum(weight.numel() for name, weight in task.network.named_parameters() if ".cell." in name)
     seconds_a_token = 2 * multiplied / _SCORING_FLOPS + 1 / _CALIBRATED_TOKENS_A_SECOND
+    seconds_a_token += task.network.transitions.numel() / _CALIBRATED_STEPS_A_SECOND
     position = fit(task, schedule, workspace, clock.less(_WRITING_SECONDS + seconds_a_token * task.dev.tokens), seed)
     sharpness = task.dev.calibrate()
 

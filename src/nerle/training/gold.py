@@ -53,7 +53,7 @@ def read_train_and_dev(
     else:
         held_out = read_with_entities(dev, options)
     if unseen := labels_in(held_out) - labels_in(documents):
-        say(f"Warning: only the dev set has the label {', '.join(sorted(unseen))}, so it cannot be learnt.")
+        say(f"Warning: only the dev set has the label {', '.join(sorted(unseen))}, so it cannot be learnt. Label more.")
     return documents, held_out
 
 
@@ -62,6 +62,10 @@ def read_with_entities(source: Labelled, options: ReadOptions | None = None) -> 
     if not labels_in(documents):
         name = documents[0].place.rpartition(":")[0] or "The list of documents"
         raise NerleError(f"{name} has no entities in it. Give sentences in which some names are labelled.")
+    for document in documents:
+        for entity in document.entities:
+            if not entity.label or entity.label.encode("utf-8", "ignore").decode() != entity.label:
+                raise NerleError(f"{document.place or 'A document'}: {entity.label!a} is not a label. Give it a name.")
     return documents
 
 

@@ -12,7 +12,7 @@ from nerle.formats import StrPath
 from nerle.network.language_model import DIRECTIONS, Direction, LanguageModel
 from nerle.recipes import flatten
 from nerle.recipes.settings import Recipe
-from nerle.runtime.folder import MANIFEST, WEIGHTS, Description, open_folder, write_folder
+from nerle.runtime.folder import INNER_FOLDER, MANIFEST, WEIGHTS, Description, open_folder, write_folder
 from nerle.runtime.weights import pack_weights
 from nerle.text.vocabulary import RESERVED, UNKNOWN, Vocabulary
 from nerle.training.assembly import build_language_model, load_weights
@@ -20,8 +20,6 @@ from nerle.training.raw import digest_file
 from nerle.training.vector_files import read_vectors
 from nerle.training.vectors import standardised
 
-#: Where a model folder keeps the pretraining that `train --raw` made for it.
-INNER_FOLDER = "pretrained"
 VECTORS, LANGUAGE_MODEL, PREDICTORS = "vectors.", "language_model.", "predictors."
 # The language model's bigram table is the bigram vectors, frozen, so it is stored once.
 _FROZEN_BIGRAMS = LANGUAGE_MODEL + "bigrams.weight"
@@ -36,6 +34,7 @@ class Pretrained:
     weights: dict[str, Floats]
     #: Tells this pretraining from any other.
     checksums: dict[str, str]
+    path: Path
 
     @classmethod
     def open(cls, name: StrPath) -> "Pretrained":
@@ -43,7 +42,7 @@ class Pretrained:
         inner = Path(name, INNER_FOLDER)
         folder = open_folder(inner if (inner / MANIFEST).exists() else name, "pretraining")
         recipe = Recipe.model_validate(folder.manifest.recipe)
-        return cls(recipe, folder.vocabulary(), folder.weights(), folder.manifest.checksums)
+        return cls(recipe, folder.vocabulary(), folder.weights(), folder.manifest.checksums, folder.path)
 
     @classmethod
     def imported(cls, recipe: Recipe) -> "Pretrained":
@@ -51,7 +50,9 @@ class Pretrained:
         path, empty = Path(recipe.vectors.file), Vocabulary(recipe.text.fold_case)
         vectors = read_vectors(path, empty.key, recipe.vocabulary.most_words)
         table = np.pad(standardised(np.stack(list(vectors.values()))), ((RESERVED, 0), (0, 0)))
-        return cls(recipe, replace(empty, keys=list(vectors)), {VECTORS + "keys": table}, {"file": digest_file(path)})
+        return cls(
+            recipe, replace(empty, keys=list(vectors)), {VECTORS + "keys": table}, {"file": digest_file(path)}, path
+        )
 
     def in_order_of(self, vocabulary: Vocabulary) -> "Pretrained":
         """These vectors for another vocabulary's keys, then for the rest. A key with none starts from zero."""

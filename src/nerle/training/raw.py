@@ -48,7 +48,9 @@ class RawText:
         return (document.text for document in read_texts(self.files, options=self.options))
 
     def digests(self) -> list[str]:
-        return [digest_file(file) for file in self.files]
+        """The files' contents and, if any, the options that they are read with."""
+        options = [] if self.options in (None, ReadOptions()) else [repr(self.options)]
+        return [*map(digest_file, self.files), *options]
 
 
 def _has_text(documents: Iterable[Document], reading: Reading) -> bool:
@@ -62,5 +64,5 @@ def digest_file(path: Path) -> str:
 
 
 def unit_of(texts: Iterable[str]) -> Unit:
-    sample = next(chunked(texts, _SAMPLE_CHARACTERS, _SAMPLE_CHARACTERS), [])
+    sample = next(chunked(filter(str.strip, texts), _SAMPLE_CHARACTERS, _SAMPLE_CHARACTERS), [])
     return "by_character" if is_by_character([text[:_SAMPLE_CHARACTERS] for text in sample]) else "by_word"

@@ -21,15 +21,21 @@ _SAMPLE_TEXTS = 2_000
 
 
 def choose_pretraining(
-    asked: StrPath | None, choice: RecipeChoice, unit: Unit, texts: Sequence[str]
+    asked: StrPath | None, choice: RecipeChoice, unit: Unit, texts: Sequence[str], *, has_raw: bool
 ) -> Pretrained | None:
     """The one asked for or else, if the recipe allows it, the bundled one that knows these texts' words."""
     recipe = choice.resolve(unit)
+    # Adapting a pretraining changes its language model, and not its vectors.
+    raw_is_for_vectors = has_raw and (recipe.fusion.directions == "none" or not recipe.language_model.layers)
     if asked is not None and asked != NO_PRETRAINING:
+        if raw_is_for_vectors:
+            raise NerleError(
+                "With no language model, --raw has nothing of --pretrained to adapt. Give one or the other."
+            )
         if recipe.vectors.file:
             raise NerleError("Both --pretrained and vectors.file give vectors. Give one or the other.")
         return Pretrained.open(asked)
-    if asked is not None or recipe.vectors.file or not recipe.pretraining.start_from_bundled:
+    if asked is not None or raw_is_for_vectors or recipe.vectors.file or not recipe.pretraining.start_from_bundled:
         return None
     tokens = tokenise(texts[:: len(texts) // _SAMPLE_TEXTS + 1])
     counts = np.bincount(tokens.stream, minlength=len(tokens.spellings))

@@ -10,7 +10,7 @@ from torch import Tensor
 from nerle.arrays import Floats
 from nerle.recipes.settings import Schedule
 from nerle.runtime.batching import EncodedText, padded_places, plan_batches
-from nerle.text.sentences import Runs
+from nerle.text.sentences import LONGEST_PIECE, Runs
 from nerle.training.corpus import Corpus
 from nerle.training.crf_loss import soft_crf_loss
 from nerle.training.gold_lessons import GoldLessons, usual_batch_tokens
@@ -44,7 +44,7 @@ class TeacherLessons:
         generator, gold = np.random.default_rng([self._seed, epoch]), self._gold
         repeats = count(epoch * (_MOST_GOLD_REPEATS + 1))
         gold_steps = chain.from_iterable(map(gold.steps, repeats)) if gold else iter(())
-        mean_length, owed = self._corpus.tokens / int(self._corpus.counts[0]), 0.0
+        mean_length, owed = min(LONGEST_PIECE, self._corpus.tokens / int(self._corpus.counts[0])), 0.0
         for block in self._corpus.blocks(generator):
             pieces = self._text.pieces(block)[1]
             for batch in plan_batches(pieces.lengths, self._batch_tokens, generator):

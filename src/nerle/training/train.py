@@ -1,5 +1,6 @@
 """`nerle train`: from labelled sentences, and perhaps raw text, to a model folder."""
 
+import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
@@ -17,7 +18,7 @@ from nerle.formats import Labelled, ReadOptions, StrPath
 from nerle.network.tagger import Tagger
 from nerle.recipes import choose_recipe
 from nerle.recipes.settings import Recipe
-from nerle.runtime.folder import MANIFEST
+from nerle.runtime.folder import INNER_FOLDER, MANIFEST
 from nerle.runtime.recogniser import Recogniser, load
 from nerle.text.counting import with_bigrams, with_words
 from nerle.text.tokens import Tokens
@@ -31,7 +32,7 @@ from nerle.training.gold import Gold, content_of, labels_in, read_train_and_dev
 from nerle.training.gold_lessons import GoldLessons, usual_epochs
 from nerle.training.learner import Learner
 from nerle.training.pretrain import run_pretraining
-from nerle.training.pretrained import INNER_FOLDER, Pretrained
+from nerle.training.pretrained import Pretrained
 from nerle.training.raw import Raw, RawText, unit_of
 from nerle.training.rehearsal import REHEARSAL_EPOCHS, rehearse
 from nerle.training.starting_point import choose_pretraining, fit_to_pretraining
@@ -78,7 +79,7 @@ def train(
     start = earlier = None
     rehearsed: list[Document] = []
     if start_from is None:
-        start = choose_pretraining(pretrained, choice, unit, texts)
+        start = choose_pretraining(pretrained, choice, unit, texts, has_raw=bool(raw_text.files))
         resolved = choice.resolve(unit, start.fixed_settings if start else None)
         resolved = fit_to_pretraining(resolved, start, has_raw=bool(raw_text.files))
         if resolved.vectors.file:
@@ -89,7 +90,7 @@ def train(
         earlier = StoredTagger.open(start_from)
         resolved = choice.resolve(unit, earlier.settings_despite(choice.overrides))
         documents, dev_documents, rehearsed = rehearse(Recogniser(earlier.folder), documents, dev_documents, seed)
-        if rehearsed and not resolved.training.epochs:
+        if rehearsed and not resolved.training.epochs and minutes is None:
             resolved = resolved.changed({"training": {"epochs": REHEARSAL_EPOCHS}})
         labels = list(dict.fromkeys([*earlier.tag_set.labels, *labels]))
     tag_set = TagSet(labels, resolved.tagger.scheme)
@@ -110,6 +111,11 @@ def train(
                 part = _pretraining_clock(workspace.clock, resolved, len(gold.tags))
                 run_pretraining(corpus, start, resolved, workspace, part, seed, folder)
             start = Pretrained.open(folder)
+        elif start and start.path.resolve() in (output.resolve(), (output / INNER_FOLDER).resolve()):
+            # The pretraining that is in use outlives the overwriting of its folder.
+            (workspace.result / INNER_FOLDER).mkdir(parents=True, exist_ok=True)
+            for name in start.checksums:
+                shutil.copy(start.path / name, workspace.result / INNER_FOLDER)
         torch.manual_seed(seed)
         vocabulary, network = _untrained(resolved, earlier or start, gold.tokens, tag_set)
         schedule = resolved.training.continued() if earlier and not rehearsed else resolved.training

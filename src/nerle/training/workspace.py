@@ -14,8 +14,9 @@ from filelock import FileLock, Timeout
 from nerle.atomic import write_whole
 from nerle.console import say
 from nerle.errors import NerleError
-from nerle.runtime.folder import MANIFEST, UNFINISHED
+from nerle.runtime.folder import FINISHED, UNFINISHED
 from nerle.training.clock import Clock
+from nerle.training.publishing import finish_publishing, publish
 
 _RUN, _LOCK = "run.json", ".lock"
 
@@ -38,10 +39,17 @@ class Workspace:
 def check_output_folder(output: Path, *, overwrite: bool) -> None:
     if output.exists() and not output.is_dir():
         raise NerleError(f"{output} is a file. Give -o the name of a new folder.")
+    if (output / FINISHED).exists():
+        with locked(output / UNFINISHED, output):
+            finish_publishing(output)
+            _remove(output / UNFINISHED, with_output=False)
+        say(f"An interrupted run had already finished. Its result is now in {output}.")
+    _refuse_to_replace(output, overwrite=overwrite)
+
+
+def _refuse_to_replace(output: Path, *, overwrite: bool) -> None:
     if not overwrite and output.exists() and any(entry.name != UNFINISHED for entry in output.iterdir()):
-        is_publishing = (output / UNFINISHED / _RUN).exists() and not (output / MANIFEST).exists()
-        if not is_publishing:
-            raise NerleError(f"{output} already exists and is not empty. Choose another name, or pass --overwrite.")
+        raise NerleError(f"{output} already exists and is not empty. Choose another name, or pass --overwrite.")
 
 
 @contextmanager
@@ -52,14 +60,14 @@ def open_workspace(output: Path, inputs: dict[str, Any], clock: Clock, *, overwr
     path.mkdir(parents=True, exist_ok=True)
     with locked(path, output):
         try:
-            check_output_folder(output, overwrite=overwrite)
+            _refuse_to_replace(output, overwrite=overwrite)  # another run may have ended meanwhile
             spent = _resume(path, identity, overwrite=overwrite)
             workspace = Workspace(path, Clock(clock.origin - spent, clock.limit), identity)
             workspace.record_time()
             yield workspace
-            _publish(workspace.result, output)
+            publish(workspace.result, output)
         except BaseException:
-            if not _has_progress(path):
+            if not (_has_progress(path) or (output / FINISHED).exists()):
                 _remove(path, with_output=is_new)
             raise
         _remove(path, with_output=False)
@@ -111,12 +119,3 @@ def _resume(path: Path, identity: dict[str, str], *, overwrite: bool) -> float:
         elif entry.name != _LOCK:
             entry.unlink()
     return 0.0
-
-
-def _publish(result: Path, output: Path) -> None:
-    # A manifest moves after the files that it vouches for, and the outermost one last of all.
-    files = sorted((file for file in result.rglob("*") if file.is_file()), key=lambda file: -len(file.parts))
-    for file in sorted(files, key=lambda file: file.name == MANIFEST):
-        target = output / file.relative_to(result)
-        target.parent.mkdir(exist_ok=True)
-        file.replace(target)
