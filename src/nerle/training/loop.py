@@ -81,7 +81,7 @@ class _Loop:
         self.planned_tokens = epochs * self.task.epoch_tokens
         self.began_at = (self.clock.elapsed, self.position.progress, self.position.tokens)
         self.validation_seconds: float | None = None
-        self.next_save = self.clock.elapsed + 3
+        self.next_save, self.next_report = self.clock.elapsed + 3, 0.0
 
     def run(self, show: Callable[[float], None]) -> None:
         position = self.position
@@ -164,11 +164,16 @@ class _Loop:
         stale = len(position.history) - 1 - position.best
         out_of_patience = not self.clock_decides and 0 < self.schedule.patience <= stale
         position.finished = position.progress >= 1 or out_of_patience
+        if position.finished or self.clock.elapsed >= self.next_report:
+            self._report(latest, is_early=out_of_patience)
 
+    def _report(self, latest: Measurement, *, is_early: bool) -> None:
+        position, task = self.position, self.task
+        self.next_report = self.clock.elapsed + 2
         began, progress, _ = self.began_at
         left = (self.clock.elapsed - began) * (1 - position.progress) / max(position.progress - progress, 1e-9)
-        ending = "stopping early" if out_of_patience else f"{as_time(left)} left"
-        measured = f"epoch {latest.epoch:.2f}, loss {latest.loss:.3f}, {task.score_name} {score:.2f}"
+        ending = "stopping early" if is_early else f"{as_time(left)} left"
+        measured = f"epoch {latest.epoch:.2f}, loss {latest.loss:.3f}, {task.score_name} {latest.score:.2f}"
         say(f"{task.title}: {measured}, {ending}")
 
     def _save(self) -> None:
