@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import nerle
 from nerle import Document, Entity, NerleError
+from nerle.document.tags import SCHEMES
 from nerle.formats import read_labelled, read_texts, tokenised
-from nerle.formats.column_output import SCHEMES
 from nerle.formats.output import write_file
 from tests.formats.support import names, saved
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
 
+#: The prefixes of an entity's first, middle and last tokens, and of its only token.
+SCHEMES = {"BIO": "BIIB", "IOB1": "IIII", "IO": "IIII", "BIOES": "BIES", "BILOU": "BILU", "BMES": "BMES"}
+#: Those that a model can have.
 Scheme = Literal["BIO", "BIOES"]
 #: First token, one past the last token, label.
 TokenSpan = tuple[int, int, str]
@@ -37,17 +40,18 @@ def spans_from_tags(tags: Iterable[str]) -> list[TokenSpan]:
     return spans
 
 
-def span_tags(length: int, label: str, scheme: Scheme) -> list[str]:
-    prefixes = "B" + "I" * (length - 1)
-    if scheme == "BIOES":
-        prefixes = prefixes[:-1] + ("S" if length == 1 else "E")
-    return [f"{prefix}-{label}" for prefix in prefixes]
+def span_tags(length: int, label: str, scheme: str) -> list[str]:
+    first, middle, last, only = tuple(SCHEMES[scheme])
+    return [f"{prefix}-{label}" for prefix in (only if length == 1 else first + middle * (length - 2) + last)]
 
 
-def tags_from_spans(spans: Iterable[TokenSpan], length: int, scheme: Scheme) -> list[str]:
+def tags_from_spans(spans: Iterable[TokenSpan], length: int, scheme: str) -> list[str]:
+    """`spans` are in order."""
     tags = [OUTSIDE] * length
     for start, end, label in spans:
         tags[start:end] = span_tags(end - start, label, scheme)
+        if scheme == "IOB1" and start and tags[start - 1][2:] == label:
+            tags[start] = f"B-{label}"
     return tags
 
 

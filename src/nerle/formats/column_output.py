@@ -5,12 +5,9 @@ from bisect import bisect_left, bisect_right
 from itertools import pairwise
 
 from nerle.document import Document
-from nerle.document.tags import OUTSIDE, TokenSpan
+from nerle.document.tags import TokenSpan, tags_from_spans
 from nerle.findings import Findings, Problem, quoted
 from nerle.formats.tokenised import Offsets
-
-#: The prefixes of an entity's first, middle and last tokens, and of its only token.
-SCHEMES = {"BIO": "BIIB", "IOB1": "IIII", "IO": "IIII", "BIOES": "BIES", "BILOU": "BILU", "BMES": "BMES"}
 
 SPACING = Problem("lost_spacing", "texts whose spacing a column file cannot hold", "only their tokens are written")
 EMPTY = Problem("lost_empty", "empty texts, which a column file cannot hold", "left out")
@@ -30,17 +27,11 @@ def format_document(document: Document, scheme: str, findings: Findings) -> str:
     words = [document.text[start:end] for start, end in tokens]
     if document.text not in ("".join(words), " ".join(words)):
         findings.add(SPACING, document.place)
-    tags = [OUTSIDE] * len(tokens)
-    first, middle, last, only = tuple(SCHEMES[scheme])
-    previous = None
-    for start, end, label in _token_spans(document, tokens, findings):
-        prefixes = only if end - start == 1 else first + middle * (end - start - 2) + last
-        if previous == (start, label) and scheme == "IOB1":
-            prefixes = "B" + prefixes[1:]
-        elif previous == (start, label) and scheme == "IO":
+    spans = _token_spans(document, tokens, findings)
+    tags = tags_from_spans(spans, len(tokens), scheme)
+    for (_, end, label), (start, _, next_label) in pairwise(spans):
+        if scheme == "IO" and (end, label) == (start, next_label):
             findings.add(MERGED, document.place)
-        tags[start:end] = [f"{prefix}-{label}" for prefix in prefixes]
-        previous = (end, label)
     if _BREAKS_ROW.search("".join(words + tags)) or any(word[0] in "#-" and _BREAKS_ROW.match(word) for word in words):
         findings.add(UNWRITABLE, document.place)
         words, tags = ([_BREAKS_ROW.sub("_", cell) for cell in cells] for cells in (words, tags))

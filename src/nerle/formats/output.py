@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 from nerle.atomic import remove_leftovers, whole_file
 from nerle.console import printable, show, standard_output
 from nerle.document import Document
+from nerle.document.tags import SCHEMES
 from nerle.errors import NerleError
 from nerle.findings import Findings, Problem
 from nerle.formats import column_output, delimited, doccano, jsonl, label_studio
@@ -126,8 +127,8 @@ def write_stream(
 ) -> None:
     """`model_version` says that the entities are a model's. What the format cannot hold is counted in `findings`."""
     scheme = (scheme or "BIO").upper()
-    if scheme not in column_output.SCHEMES:
-        raise NerleError(f"{scheme!r} is not a tag scheme. Give one of {', '.join(column_output.SCHEMES)}.")
+    if scheme not in SCHEMES:
+        raise NerleError(f"{scheme!r} is not a tag scheme. Give one of {', '.join(SCHEMES)}.")
     if findings is not None and format in _LOSSES:
         documents = _counting_losses(documents, _LOSSES[format], findings)
     if format == "parquet":
