@@ -110,7 +110,7 @@ def test_pipe_is_lazy_and_in_order(ner):
 
 def test_the_exported_model_agrees_with_pytorch_and_is_the_one_scored(model_folder, ner):
     stored = StoredTagger.open(model_folder)
-    network = stored.network(stored.recipe, stored.vocabulary, stored.tag_set).eval()
+    network = stored.network(stored.recipe, stored.vocabulary, stored.tag_set, stored.lexicon).eval()
     texts = [document.text for document in invented_documents(30, seed=5)] + ["Unseen wörds 𠮷", "字" * 500]
     ((_, exported),) = ner.scored(texts)
     job = TaggingJob(texts, stored.vocabulary, 300)

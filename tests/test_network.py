@@ -94,7 +94,7 @@ def test_each_option_trains_exports_and_tags_as_pytorch_does(model_folder, tmp_p
     assert nerle.evaluate(documents, ner).f1 > 0.5
 
     stored = StoredTagger.open(tmp_path / "model")
-    network = stored.network(stored.recipe, stored.vocabulary, stored.tag_set).eval()
+    network = stored.network(stored.recipe, stored.vocabulary, stored.tag_set, stored.lexicon).eval()
     for texts in ([document.text for document in documents[:9]], ["x"]):
         ((job, exported),) = ner.scored(texts)
         np.testing.assert_allclose(

@@ -15,7 +15,7 @@ Output = Annotated[Path, Option("--output", "-o", help="The folder to write.")]
 RecipeName = Annotated[str, Option("--recipe", metavar="RECIPE", help="A recipe's name, or a TOML file.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a recipe's setting.")]
 Minutes = Annotated[float | None, Option(help="Wall time for the whole command; the schedules fit themselves to it.")]
-RawEncoding = Annotated[str | None, Option(metavar="NAME", help="As --encoding, for the --raw files.")]
+RawEncoding = Annotated[str | None, Option(metavar="NAME", help="As --encoding, for the --raw and --lexicon files.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Seeds every random choice.")]
 
 
@@ -24,6 +24,9 @@ def train(
     output: Output,
     dev: Annotated[Path | None, Option(help="Chooses the checkpoint. By default a tenth is held out.")] = None,
     raw: Annotated[list[Path] | None, Option(help="Raw text to pretrain on first: a file or a folder.")] = None,
+    lexicon: Annotated[
+        list[Path] | None, Option(help="A list of names, one a line, with any label after a tab. May be repeated.")
+    ] = None,
     pretrained: Annotated[
         str | None, Option(metavar="FOLDER", help="A pretraining folder, a bundled one, or none.")
     ] = None,
@@ -51,6 +54,7 @@ def train(
         output,
         dev=dev,
         raw=raw or (),
+        lexicon=lexicon or (),
         pretrained=pretrained,
         start_from=start_from,
         recipe=recipe,

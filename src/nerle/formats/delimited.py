@@ -23,12 +23,16 @@ _SAMPLE_ROWS = 10_000
 
 
 def read(source: Source, reading: Reading) -> Iterator[Document]:
+    return tables.documents(rows(source, reading.options.field), source.name, reading)
+
+
+def rows(source: Source, field: str | None) -> Iterator[tables.Row]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_RECORD))
     hint = _EXCEL_HINT.match(source.head)
-    separator = hint[1] if hint else _separator(source.head, reading.options.field)
+    separator = hint[1] if hint else _separator(source.head, field)
     # Typed by hand: `id, text`.
     is_padded = bool(re.match(rf"\w+({re.escape(separator)} \w+)+\r?\n", source.head))
-    return tables.documents(islice(_rows(source, separator, is_padded), bool(hint), None), source.name, reading)
+    return islice(_rows(source, separator, is_padded), bool(hint), None)
 
 
 def _separator(head: str, field: str | None) -> str:

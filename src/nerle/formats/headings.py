@@ -17,6 +17,8 @@ SPAN_FIELDS = ("entities", "label", "labels", "spans")
 _TEXT = {"text", "content", "body", "sentence", "data", "文本", "内容", "正文", "句子", "текст", "өгүүлбэр"}
 _TOKEN = {"token", "tokens", "word", "words", "char", "character", "form", "字", "词", "токен", "слово", "үг"}
 _TAG = {"tag", "tags", "label", "labels", "ner", "nertag", "nertags", "bio", "iob", "标签", "метка", "тег", "шошго"}
+_NAME = {"name", "names", "entity", "term", "mention", "名称", "名字", "姓名", "实体", "词语", "нэр", "имя", "название"}
+_KIND = {"type", "kind", "category", "class", "entitytype", "类型", "类别", "төрөл", "тип"}
 _SENTENCE = re.compile(r"(sentence|sent|doc|document|句子)(id|no|idx|num|number|index|编号)?")
 _WORDS = re.compile(r"[^\W\d_]{2}")
 _ID = re.compile(r"(?i:(.*[\W_])?(id|uuid|index|no|编号|序号))|.*[a-z]I[dD]|")
@@ -41,6 +43,14 @@ def is_token(name: str) -> bool:
 
 def is_tag(name: str) -> bool:
     return plain(name) in _TAG
+
+
+def is_name(name: str) -> bool:
+    return plain(name) in _NAME or is_token(name) or is_text(name, None)
+
+
+def is_kind(name: str) -> bool:
+    return plain(name) in _KIND or is_tag(name)
 
 
 def is_sentence_number(name: str) -> bool:

@@ -19,7 +19,7 @@ SUFFIXES = {
     ".csv": "csv",
     ".tsv": "tsv",
 }
-_NOT_READ = {
+NOT_READ = {
     **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as .xlsx or CSV."),
     **dict.fromkeys((".doc", ".docx", ".odt", ".pdf", ".rtf"), "Save its text as a plain .txt file."),
     **dict.fromkeys((".zip", ".7z", ".rar", ".tar", ".tgz", ".zst"), "Unpack it first."),
@@ -31,8 +31,8 @@ def read_file(path: Path, reading: Reading) -> Iterator[Document]:
     suffix = content_suffix(path)
     format = reading.options.format or SUFFIXES.get(suffix)
     reading.has_labels = False
-    if format is None and suffix in _NOT_READ:
-        raise NerleError(f"{path}: nerle does not read {suffix} files. {_NOT_READ[suffix]}")
+    if format is None and suffix in NOT_READ:
+        raise NerleError(f"{path}: nerle does not read {suffix} files. {NOT_READ[suffix]}")
     if format is None and (path.suffix == ".ann" or _has_annotations(path, reading)):
         yield from brat.read(path.with_suffix(".ann"), reading)
     elif format in ("xlsx", "parquet") and not path.is_file():

@@ -19,29 +19,35 @@ OTHER_SHEET = Problem("other_sheets", "sheets that are hidden or have no column 
 
 
 def read(path: Path, reading: Reading) -> Iterator[Document]:
+    refusals, has_texts = [], False
+    for name, title, rows in sheets(path, reading):
+        try:
+            for document in tables.documents(rows, name, reading):
+                has_texts = True
+                yield document
+        except NoTextColumnError as error:
+            refusals.append(error)
+            reading.findings.add(OTHER_SHEET, str(path), quoted(title))
+    if refusals and not has_texts:
+        raise refusals[0]
+    reading.advance(path.stat().st_size)
+
+
+def sheets(path: Path, reading: Reading) -> Iterator[tuple[str, str, Iterator[tables.Row]]]:
+    """Each visible sheet's name for messages, its title and its rows."""
     from openpyxl import load_workbook
 
     with _damage_named(path):
         with zipfile.ZipFile(path) as archive:
             limits.check_expansion(str(path), path.stat().st_size, sum(part.file_size for part in archive.infolist()))
         workbook = load_workbook(path, read_only=True, data_only=True, keep_links=False)
-    refusals, has_texts = [], False
     with closing(workbook):
         for sheet in workbook.worksheets:
             name = f"{path}[{sheet.title}]" if len(workbook.worksheets) > 1 else str(path)
-            if sheet.sheet_state != "visible":
+            if sheet.sheet_state == "visible":
+                yield name, sheet.title, _rows(sheet, path)
+            else:
                 reading.findings.add(OTHER_SHEET, str(path), quoted(sheet.title))
-                continue
-            try:
-                for document in tables.documents(_rows(sheet, path), name, reading):
-                    has_texts = True
-                    yield document
-            except NoTextColumnError as error:
-                refusals.append(error)
-                reading.findings.add(OTHER_SHEET, str(path), quoted(sheet.title))
-    if refusals and not has_texts:
-        raise refusals[0]
-    reading.advance(path.stat().st_size)
 
 
 def _rows(sheet: Any, path: Path) -> Iterator[tables.Row]:

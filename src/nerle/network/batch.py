@@ -18,3 +18,5 @@ class Batch(NamedTuple):
     shapes: Tensor  # [word]
     affixes: Tensor  # [word, affix]
     characters: Tensor  # [character, word]
+    phrases: Tensor  # [part, time, piece]; the mined word that a token begins, is inside, and ends
+    names: Tensor  # the same, for the names of the user's lists

@@ -10,6 +10,7 @@ from nerle.network.recurrent import BiLstm
 
 # Above this many numbers, updating only the rows that a batch used is quicker.
 _LARGEST_DENSE = 500_000
+_WORDS_IN_BLOCK = 32
 
 
 class Table(nn.Module):
@@ -59,22 +60,64 @@ class CharacterEncoder(nn.Module):
         self.lstm = BiLstm(inputs=embedding, width=hidden)
 
     def forward(self, batch: Batch) -> Tensor:
-        lengths = (batch.characters != PADDING).sum(0).clamp(min=1)
-        vectors = self.table(batch.characters)
+        characters = batch.characters
+        if not torch.onnx.is_in_onnx_export():
+            # The CPU's LSTM is compiled anew for each shape, which costs more than a few spare words.
+            characters = functional.pad(characters, (0, -characters.shape[1] % _WORDS_IN_BLOCK), value=PADDING)
+        lengths = (characters != PADDING).sum(0).clamp(min=1)
+        vectors = self.table(characters)
         forward, backward = (direction(vectors, lengths) for direction in self.lstm.directions)
         last = forward.gather(0, (lengths - 1)[None, :, None].expand(1, -1, self.width // 2))
         return torch.cat([last[0], backward[0]], -1)
 
 
+class PhraseVectors(nn.Module):
+    """The frozen vectors of the phrases that a token begins, is inside and ends: [part, time, piece, width]."""
+
+    def __init__(self, *, phrases: int, width: int) -> None:
+        super().__init__()
+        self.width = width
+        #: Row 0, for no phrase, stays zero.
+        self.weight = nn.Parameter(torch.zeros(phrases + 1, width), requires_grad=False)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return functional.embedding(ids, self.weight)
+
+
+class NameFeatures(nn.Module):
+    """A vector for each of the user's lists that a token's names are in: [time, piece, width].
+
+    It starts at zero, so a trained model can be given lists. In training some pieces are shown
+    no names, or the tagger would learn to find nothing that the lists lack.
+    """
+
+    def __init__(self, *, names: int, lists: int, width: int, dropout: float) -> None:
+        super().__init__()
+        self.membership = PhraseVectors(phrases=names, width=lists)
+        self.weight = nn.Parameter(torch.zeros(3, lists, width))
+        self.dropout = dropout
+
+    def forward(self, ids: Tensor) -> Tensor:
+        if self.training:
+            ids = ids * keep_mask(ids.shape[-1:], self.dropout, ids.device)
+        return self.membership(ids).permute(1, 2, 0, 3).flatten(2) @ self.weight.flatten(0, 1)
+
+
 class TokenInput(nn.Module):
-    """Each word encoder's vector, then those of the token's left and right bigrams: [time, piece, width]."""
+    """Each word encoder's vector, then those of the token's two bigrams and its phrases: [time, piece, width]."""
 
     def __init__(
-        self, *, words: WordEmbedding | None, characters: CharacterEncoder | None, bigrams: Table | None
+        self,
+        *,
+        words: WordEmbedding | None,
+        characters: CharacterEncoder | None,
+        bigrams: Table | None,
+        phrases: PhraseVectors | None,
     ) -> None:
         super().__init__()
-        self.words, self.characters, self.bigrams = words, characters, bigrams
-        self.width = sum(part.width for part in (words, characters, bigrams, bigrams) if part is not None)
+        self.words, self.characters, self.bigrams, self.phrases = words, characters, bigrams, phrases
+        parts = (words, characters, bigrams, bigrams, phrases, phrases, phrases)
+        self.width = sum(part.width for part in parts if part is not None)
 
     def forward(self, batch: Batch) -> list[Tensor]:
         """The parts, still apart, so that the caller joins everything in one copy."""
@@ -83,4 +126,6 @@ class TokenInput(nn.Module):
         if self.bigrams is not None:
             pairs = self.bigrams(batch.bigrams)
             parts += [pairs[:-1], pairs[1:]]
+        if self.phrases is not None:
+            parts += self.phrases(batch.phrases).unbind()
         return parts

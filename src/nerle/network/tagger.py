@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from nerle.network.batch import Batch
 from nerle.network.dropout import Dropout
-from nerle.network.embeddings import TokenInput
+from nerle.network.embeddings import NameFeatures, TokenInput
 from nerle.network.fusion import FrozenStates, Fusion, NoFusion
 from nerle.network.recurrent import BiLstm
 
@@ -23,6 +23,7 @@ class Tagger(nn.Module):
         *,
         tokens: TokenInput,
         states: FrozenStates | None,
+        names: Callable[..., NameFeatures] | None,
         at_input: Site,
         at_hidden: Site,
         width: int,
@@ -35,6 +36,7 @@ class Tagger(nn.Module):
         self.tokens, self.states = tokens, states
         self.dropout = Dropout(dropout)
         self.input_fusion = at_input(inputs=tokens.width)
+        self.names = None if names is None else names(width=self.input_fusion.width)
         self.first = BiLstm(inputs=self.input_fusion.width, width=width)
         self.hidden_fusion = at_hidden(inputs=2 * width)
         self.second = BiLstm(inputs=self.hidden_fusion.width, width=width) if second_bilstm else None
@@ -49,7 +51,8 @@ class Tagger(nn.Module):
         """[time, piece, tag] scores. `states` stands in for `self.states(batch)` where that is cached."""
         if states is None and self.states is not None:
             states = self.states(batch)
-        hidden = self.dropout(self.input_fusion(self.tokens(batch), states))
+        hidden = self.input_fusion(self.tokens(batch), states)
+        hidden = self.dropout(hidden if self.names is None else hidden + self.names(batch.names))
         hidden = self.dropout(self.hidden_fusion([self.first(hidden, batch.lengths)], states))
         if self.second is not None:
             hidden = self.dropout(self.second(hidden, batch.lengths))

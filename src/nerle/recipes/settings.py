@@ -28,12 +28,14 @@ class VocabularySettings(Section):
     most_words: Positive = 50_000
     most_affixes: Count = 0
     most_bigrams: Count = 0
+    most_phrases: Count = 0
 
 
 class VectorSettings(Section):
     width: Width = 128
     window: Positive = 4
     bigram_width: Width = 48
+    phrase_width: Annotated[int, Field(ge=8, le=512)] = 52
     epochs: Positive = 15
     file: str = ""
 
@@ -55,6 +57,7 @@ class TaggerSettings(Section):
     embedding_width: Width = 128
     affixes: bool = False
     bigram_width: OptionalWidth = 0
+    phrases: bool = False
     character_width: OptionalWidth = 0
     character_embedding_width: Width = 32
     width: Width = 128
@@ -63,6 +66,7 @@ class TaggerSettings(Section):
     scheme: Scheme = "BIOES"
     dropout: Rate = 0.4
     word_dropout: Rate = 0.1
+    lexicon_dropout: Rate = 0.3
 
 
 class FusionSettings(Section):
@@ -114,6 +118,11 @@ class PretrainingSchedule(Schedule):
     start_from_bundled: bool = False
 
 
+class AugmentationSettings(Section):
+    commas: bool = False
+    listed_names: bool = True
+
+
 class ExportSettings(Section):
     storage: Literal["int8", "float32"] = "int8"
 
@@ -127,6 +136,7 @@ class Recipe(Section):
     pretraining: PretrainingSchedule = PretrainingSchedule()
     tagger: TaggerSettings = TaggerSettings()
     fusion: FusionSettings = FusionSettings()
+    augmentation: AugmentationSettings = AugmentationSettings()
     training: Schedule = Schedule()
     export: ExportSettings = ExportSettings()
 

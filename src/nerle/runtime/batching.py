@@ -35,6 +35,7 @@ class EncodedText:
         rows, tokens = distinct(framed[1:-1])
         keys = self.words.keys[framed]
         characters = self.words.characters[rows]
+        codes = self.words.codes[framed[1:-1]]
         arrays = {
             "tokens": tokens,
             "lengths": pieces.lengths,
@@ -43,6 +44,8 @@ class EncodedText:
             "shapes": self.words.shapes[rows],
             "affixes": self.words.affixes[rows],
             "characters": characters[:, : np.count_nonzero(characters.any(axis=0))].T,
+            "phrases": self.vocabulary.phrases.longest(codes),
+            "names": self.vocabulary.names.longest(codes),
         }
         return {name: np.ascontiguousarray(array, np.int64) for name, array in arrays.items()}
 

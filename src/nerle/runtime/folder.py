@@ -17,6 +17,7 @@ from nerle.atomic import write_whole
 from nerle.document.tags import Scheme
 from nerle.errors import NerleError
 from nerle.runtime.weights import unpack_weights
+from nerle.text.phrases import Phrases
 from nerle.text.tokens import PIPELINE_VERSION
 from nerle.text.vocabulary import Vocabulary, pack, unpack
 
@@ -33,6 +34,8 @@ FINISHED = f"{UNFINISHED}/finished"
 INNER_FOLDER = "pretrained"
 _VOCABULARY = "vocabulary.json"
 _BIGRAMS = "bigrams.safetensors"
+_LISTS = ("fold_case", "keys", "affixes", "characters", "variants")
+_PHRASE_SETS = ("phrases", "names")
 
 Kind = Literal["model", "pretraining"]
 _BUNDLED = Path(__file__).parent.parent / "bundled"
@@ -83,8 +86,12 @@ class Folder:
         return unpack_weights(self.read(WEIGHTS))
 
     def vocabulary(self) -> Vocabulary:
-        bigrams = safetensors.numpy.load(self.read(_BIGRAMS))
-        return Vocabulary(**json.loads(self.read(_VOCABULARY)), bigrams=pack(bigrams["left"], bigrams["right"]))
+        arrays = safetensors.numpy.load(self.read(_BIGRAMS))
+        fields = json.loads(self.read(_VOCABULARY))
+        for name in _PHRASE_SETS:
+            if f"{name}.codes" in arrays:
+                fields[name] = Phrases(arrays[f"{name}.codes"], arrays[f"{name}.lengths"])
+        return Vocabulary(**fields, bigrams=pack(arrays["left"], arrays["right"]))
 
 
 def bundled_names(kind: Kind) -> list[str]:
@@ -113,12 +120,16 @@ def open_folder(name: str | os.PathLike[str], kind: Kind) -> Folder:
 
 def write_folder(path: Path, description: Description, vocabulary: Vocabulary, files: Mapping[str, bytes]) -> None:
     """The manifest is written last: without it a folder is not a model."""
-    lists = {name: getattr(vocabulary, name) for name in ("fold_case", "keys", "affixes", "characters")}
+    lists = {name: getattr(vocabulary, name) for name in _LISTS}
     id_type = np.min_scalar_type(len(vocabulary.keys) + 2)
     left, right = (ids.astype(id_type) for ids in unpack(vocabulary.bigrams))
+    arrays: dict[str, np.ndarray] = {"left": left, "right": right}
+    for name in _PHRASE_SETS:
+        if phrases := getattr(vocabulary, name):
+            arrays |= {f"{name}.codes": phrases.codes, f"{name}.lengths": phrases.lengths}
     contents = {
         _VOCABULARY: json.dumps(lists, ensure_ascii=False, separators=(",", ":")).encode(),
-        _BIGRAMS: safetensors.numpy.save({"left": left, "right": right}),
+        _BIGRAMS: safetensors.numpy.save(arrays),
         **files,
     }
     path.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
 """The ids that a model knows words by."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,6 +8,8 @@ import numpy as np
 
 from nerle.arrays import Bools, Ints
 from nerle.text import keys
+from nerle.text.lookup import Lookup
+from nerle.text.phrases import Phrases, key_code
 from nerle.text.sentences import CLAUSE_MARKS
 
 BOUNDARY = 0  # also padding, and "no affix"
@@ -26,6 +28,8 @@ class Words:
     affixes: Ints
     characters: Ints
     is_clause_mark: Bools
+    #: The keys as `key_code` gives them.
+    codes: Ints
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,14 @@ class Vocabulary:
     characters: Sequence[str] = ()
     #: Pairs of neighbouring keys, as `pack` gives them.
     bigrams: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    #: Words mined from raw text, and the names of the user's lists. Entry i of either has id i + 1.
+    phrases: Phrases = field(default_factory=Phrases)
+    names: Phrases = field(default_factory=Phrases)
+    #: Spellings that are looked up as others are, such as traditional Chinese characters as simplified ones.
+    variants: Mapping[str, str] = field(default_factory=dict)
 
     def key(self, spelled: str) -> str:
+        spelled = self.variants.get(spelled, spelled)
         return spelled.lower() if self.fold_case else spelled
 
     def describe(self, spellings: Sequence[str]) -> Words:
@@ -54,25 +64,23 @@ class Vocabulary:
             shapes=table[:, 1],
             is_clause_mark=table[:, 2] != 0,
             affixes=table[:, 3:characters_from],
-            characters=table[:, characters_from:],
+            characters=table[:, characters_from:-2],
+            codes=np.ascontiguousarray(table[:, -2:]).view("<u8")[:, 0],
         )
 
     def bigram_ids(self, left: Ints, right: Ints) -> Ints:
-        pairs, ids = self._sorted_bigrams
-        wanted = pack(left, right)
-        found = np.searchsorted(pairs, wanted)
-        return np.where(pairs[found] == wanted, ids[found], UNKNOWN)
+        return self._bigram_lookup(pack(left, right)) + RESERVED  # and -1, not found, becomes UNKNOWN
 
     def _row(self, spelled: str) -> bytes:
         row = [BOUNDARY] * (3 + keys.MOST_AFFIXES + keys.LONGEST_SPELLING)
+        key = self.key(spelled)
         if spelled:
             key_ids, affix_ids, character_ids = self._ids
-            key = self.key(spelled)
             affixes = [affix_ids[affix] for affix in keys.affixes(key) if affix in affix_ids]
             row[: 3 + len(affixes)] = (key_ids.get(key, UNKNOWN), keys.shape(spelled), key in CLAUSE_MARKS, *affixes)
             for place, character in enumerate(spelled, 3 + keys.MOST_AFFIXES):
                 row[place] = character_ids.get(character, UNKNOWN)
-        return np.array(row, np.int32).tobytes()
+        return np.array(row, np.int32).tobytes() + key_code(key)
 
     @cached_property
     def _remembered_rows(self) -> dict[str, bytes]:
@@ -84,11 +92,8 @@ class Vocabulary:
         return [dict(zip(entries, range(RESERVED, RESERVED + len(entries)), strict=True)) for entries in lists]
 
     @cached_property
-    def _sorted_bigrams(self) -> tuple[Ints, Ints]:
-        # The last entry is past every pair, so that a search always lands on something.
-        pairs = np.append(self.bigrams, np.iinfo(np.int64).max)
-        order = np.argsort(pairs)
-        return pairs[order], order + RESERVED
+    def _bigram_lookup(self) -> Lookup:
+        return Lookup(self.bigrams)
 
 
 def pack(left: Ints, right: Ints) -> Ints:

@@ -2,4 +2,4 @@
 
 from nerle.errors import require_extra
 
-require_extra("train", "torch", "onnx", "onnxscript", "matplotlib")
+require_extra("train", "torch", "onnx", "onnxscript", "matplotlib", "scipy")

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from nerle.arrays import Floats
-from nerle.network.embeddings import CharacterEncoder, Table, TokenInput, WordEmbedding
+from nerle.network.embeddings import CharacterEncoder, NameFeatures, PhraseVectors, Table, TokenInput, WordEmbedding
 from nerle.network.fusion import FrozenStates, Fusion, NoFusion
 from nerle.network.language_model import DIRECTIONS, Direction, LanguageModel, NextWord
 from nerle.network.tagger import Site, Tagger
@@ -80,9 +80,14 @@ def build_tagger(
         )
         at_input = NoFusion if fusion.site == "hidden" else site
         at_hidden = site if fusion.site in ("hidden", "both") else NoFusion
-    return Tagger(
-        tokens=_token_input(recipe, vocabulary, {} if tagger.embedding == "random" else vectors),
+    names = None
+    if vocabulary.names:
+        lists = vectors["names"].shape[1]
+        names = partial(NameFeatures, names=len(vocabulary.names), lists=lists, dropout=tagger.lexicon_dropout)
+    network = Tagger(
+        tokens=_token_input(recipe, vocabulary, vectors),
         states=states,
+        names=names,
         at_input=at_input,
         at_hidden=at_hidden,
         width=tagger.width,
@@ -91,11 +96,14 @@ def build_tagger(
         tags=tags,
         dropout=tagger.dropout,
     )
+    if network.names is not None:
+        network.names.membership.weight[1:] = torch.from_numpy(vectors["names"])
+    return network
 
 
 def _token_input(recipe: Recipe, vocabulary: Vocabulary, vectors: Mapping[str, Floats]) -> TokenInput:
     settings = recipe.tagger
-    words = characters = bigrams = None
+    words = characters = bigrams = phrases = None
     if settings.embedding != "none" and recipe.fusion.site != "replace":
         known = vocabulary if settings.affixes else replace(vocabulary, affixes=())
         words = _word_embedding(known, settings.embedding_width, settings.word_dropout)
@@ -104,7 +112,7 @@ def _token_input(recipe: Recipe, vocabulary: Vocabulary, vectors: Mapping[str, F
             rows = len(vocabulary.bigrams) + RESERVED
             tables["bigrams"] = bigrams = Table(rows=rows, width=settings.bigram_width, dropout=settings.word_dropout)
         for name, table in tables.items():
-            _start_from(table, vectors.get(name))
+            _start_from(table, None if settings.embedding == "random" else vectors.get(name))
             table.requires_grad_(settings.embedding != "frozen")
     if settings.character_width:
         characters = CharacterEncoder(
@@ -112,7 +120,10 @@ def _token_input(recipe: Recipe, vocabulary: Vocabulary, vectors: Mapping[str, F
             embedding=settings.character_embedding_width,
             hidden=settings.character_width,
         )
-    return TokenInput(words=words, characters=characters, bigrams=bigrams)
+    if settings.phrases and vocabulary.phrases:
+        phrases = PhraseVectors(phrases=len(vocabulary.phrases), width=vectors["phrases"].shape[1])
+        phrases.weight[1:] = torch.from_numpy(vectors["phrases"])
+    return TokenInput(words=words, characters=characters, bigrams=bigrams, phrases=phrases)
 
 
 def _word_embedding(vocabulary: Vocabulary, width: int, dropout: float) -> WordEmbedding:

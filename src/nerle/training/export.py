@@ -12,6 +12,7 @@ from nerle.network.recurrent import ONNX_OPSET
 from nerle.network.tagger import Tagger
 from nerle.runtime.folder import WEIGHTS
 from nerle.text.keys import MOST_AFFIXES
+from nerle.text.phrases import PARTS
 
 
 def export_graph(tagger: Tagger) -> bytes:
@@ -25,6 +26,8 @@ def export_graph(tagger: Tagger) -> bytes:
         (words,),
         (words, MOST_AFFIXES),
         (characters, words),
+        (len(PARTS), time, pieces),
+        (len(PARTS), time, pieces),
     ]
     example = Batch(*(torch.ones(shape, dtype=torch.int64) for shape in shapes))
     free = Batch(*(dict.fromkeys(range(array.ndim), torch.export.Dim.AUTO) for array in example))  # type: ignore[arg-type]

@@ -24,7 +24,7 @@ from nerle.training.language_task import LanguageTask
 from nerle.training.loop import fit
 from nerle.training.pretrained import LANGUAGE_MODEL, PREDICTORS, VECTORS, Pretrained, write_pretrained
 from nerle.training.raw import Raw, RawText, unit_of
-from nerle.training.vectors import learn_vectors
+from nerle.training.vectors import learn_vectors, with_mined_phrases
 from nerle.training.workspace import Workspace, check_output_folder, open_workspace
 
 _FINISHING_SECONDS = 1.0
@@ -111,7 +111,10 @@ def pretrain_vectors(corpus: Corpus, recipe: Recipe, workspace: Workspace, clock
     if not (folder / MANIFEST).exists():
         vocabulary = _vocabulary(corpus, recipe, seed)
         say(f"Learning vectors for {len(vocabulary.keys):,} tokens and {len(vocabulary.bigrams):,} bigrams.")
-        vectors = learn_vectors(corpus, vocabulary, recipe.vectors, workspace.path, clock, seed)
+        mined = {}
+        if recipe.vocabulary.most_phrases:
+            vocabulary, mined = with_mined_phrases(corpus, vocabulary, recipe, clock.share(0.35), seed)
+        vectors = learn_vectors(corpus, vocabulary, recipe.vectors, workspace.path, clock, seed) | mined
         write_pretrained(folder, recipe, vocabulary, {VECTORS + name: table for name, table in vectors.items()}, {}, {})
         workspace.record_time()
     return Pretrained.open(folder)

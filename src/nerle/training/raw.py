@@ -29,7 +29,7 @@ class RawText:
     @classmethod
     def checked(cls, raw: Raw, options: ReadOptions | None = None, *, required: bool = False) -> "RawText":
         """Each file or folder has been seen to hold some text."""
-        paths = [raw] if isinstance(raw, str | os.PathLike) else list(raw)
+        paths = paths_of(raw)
         if required and not paths:
             raise NerleError("No raw text was given. Name at least one file or folder.")
         files = list_files(paths)
@@ -51,6 +51,10 @@ class RawText:
         """The files' contents and, if any, the options that they are read with."""
         options = [] if self.options in (None, ReadOptions()) else [repr(self.options)]
         return [*map(digest_file, self.files), *options]
+
+
+def paths_of(raw: Raw) -> list[StrPath]:
+    return [raw] if isinstance(raw, str | os.PathLike) else list(raw)
 
 
 def _has_text(documents: Iterable[Document], reading: Reading) -> bool:

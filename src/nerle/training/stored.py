@@ -15,8 +15,10 @@ from nerle.recipes.settings import Recipe
 from nerle.runtime.folder import Folder, open_folder
 from nerle.text.vocabulary import RESERVED, Vocabulary
 from nerle.training.assembly import build_language_model, build_tagger, fused_directions, load_weights, weights_of
+from nerle.training.lexicon import NO_LEXICON, Lexicon
 
 _LANGUAGE_MODEL = "states.model."
+_PHRASES, _MEMBERSHIP = "tokens.phrases.weight", "names.membership.weight"
 _FIXED_SECTIONS = ("text", "language_model", "tagger", "fusion")
 
 
@@ -42,8 +44,12 @@ class StoredTagger:
         settings = flatten(self.recipe.model_dump(include=set(_FIXED_SECTIONS)))
         return {key: value for key, value in settings.items() if not (key.endswith("dropout") and key in overrides)}
 
-    def network(self, recipe: Recipe, vocabulary: Vocabulary, tag_set: TagSet) -> Tagger:
-        """`vocabulary` and `tag_set` may extend the stored ones. What they add starts untrained."""
+    @property
+    def lexicon(self) -> Lexicon:
+        return Lexicon(self.vocabulary.names, self.weights[_MEMBERSHIP][1:]) if self.vocabulary.names else NO_LEXICON
+
+    def network(self, recipe: Recipe, vocabulary: Vocabulary, tag_set: TagSet, lexicon: Lexicon) -> Tagger:
+        """`vocabulary`, `tag_set` and `lexicon` may extend the stored ones. What they add starts untrained."""
         language_model = None
         if directions := fused_directions(recipe):
             # The language model knows only the part of the vocabulary that its pretraining had.
@@ -52,7 +58,8 @@ class StoredTagger:
             bigrams = self.weights.get(f"{_LANGUAGE_MODEL}bigrams.weight")
             vectors = {} if bigrams is None else {"bigrams": bigrams}
             language_model = build_language_model(recipe.language_model, known, vectors, directions)
-        network = build_tagger(recipe, vocabulary, len(tag_set.tags), {}, language_model)
+        tables = {"names": lexicon.membership} | ({"phrases": self.weights[_PHRASES][1:]} if vocabulary.phrases else {})
+        network = build_tagger(recipe, vocabulary, len(tag_set.tags), tables, language_model)
         weights = weights_of(network)
         for name, stored in self.weights.items():
             places = [np.arange(size) for size in stored.shape]

@@ -44,7 +44,8 @@ class NerleTeacher:
         self.name, self.labels = str(name), stored.tag_set.labels
         self.identity: object = stored.folder.manifest.checksums
         self.stored_bytes = stored.folder.stored_bytes
-        self._network = stored.network(stored.recipe, stored.vocabulary, stored.tag_set).to(device.where).eval()
+        self._network = stored.network(stored.recipe, stored.vocabulary, stored.tag_set, stored.lexicon)
+        self._network.to(device.where).eval()
         self._device, self._crf = device, Crf(stored.tag_set)
 
     def marginals(self, texts: Sequence[str]) -> Floats:

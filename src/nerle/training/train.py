@@ -1,7 +1,7 @@
 """`nerle train`: from labelled sentences, and perhaps raw text, to a model folder."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -15,15 +15,18 @@ from nerle.document import Document
 from nerle.document.tags import TagSet
 from nerle.errors import NerleError
 from nerle.formats import Labelled, ReadOptions, StrPath
+from nerle.formats.name_lists import NameList, read_name_lists
 from nerle.network.tagger import Tagger
 from nerle.recipes import choose_recipe
 from nerle.recipes.settings import Recipe
 from nerle.runtime.folder import INNER_FOLDER, MANIFEST
 from nerle.runtime.recogniser import Recogniser, load
 from nerle.text.counting import with_bigrams, with_words
+from nerle.text.phrases import Phrases
 from nerle.text.tokens import Tokens
 from nerle.text.vocabulary import Vocabulary
 from nerle.training.assembly import build_tagger, fused_directions
+from nerle.training.augmentation import with_commas, with_listed_names
 from nerle.training.clock import Clock, start_clock
 from nerle.training.dev_set import DevSet
 from nerle.training.device import Device
@@ -31,9 +34,10 @@ from nerle.training.finish import fit_and_export
 from nerle.training.gold import Gold, content_of, labels_in, read_train_and_dev
 from nerle.training.gold_lessons import GoldLessons, usual_epochs
 from nerle.training.learner import Learner
+from nerle.training.lexicon import NO_LEXICON, with_labels
 from nerle.training.pretrain import run_pretraining
 from nerle.training.pretrained import Pretrained
-from nerle.training.raw import Raw, RawText, unit_of
+from nerle.training.raw import Raw, RawText, paths_of, unit_of
 from nerle.training.rehearsal import REHEARSAL_EPOCHS, rehearse
 from nerle.training.starting_point import choose_pretraining, fit_to_pretraining
 from nerle.training.stored import StoredTagger
@@ -50,6 +54,7 @@ def train(
     *,
     dev: Labelled | None = None,
     raw: Raw = (),
+    lexicon: Raw = (),
     pretrained: StrPath | None = None,
     start_from: StrPath | None = None,
     recipe: StrPath = "default",
@@ -64,7 +69,8 @@ def train(
     """Writes a model folder and returns the model, loaded.
 
     With `raw` it pretrains first, going on from `pretrained`: a folder, a bundled name or "none".
-    `start_from` goes on training a model instead. Without `dev` a tenth of the documents is held out.
+    `start_from` goes on training a model instead. `lexicon` is one or more files of names.
+    Without `dev` a tenth of the documents is held out.
     `settings` overrides the recipe: {"tagger.width": 256}. Runs given one `cache` folder share the
     language model's states. An interrupted run continues when it is called with the same arguments.
     """
@@ -75,6 +81,8 @@ def train(
     documents, dev_documents = read_train_and_dev(labelled, dev, seed, options)
     texts = [document.text for document in documents]
     unit, labels = unit_of(texts), sorted(labels_in(documents))
+
+    lists = with_labels(read_name_lists(paths_of(lexicon), labels, raw_options and raw_options.encoding), documents)
 
     start = earlier = None
     rehearsed: list[Document] = []
@@ -94,12 +102,15 @@ def train(
             resolved = resolved.changed({"training": {"epochs": REHEARSAL_EPOCHS}})
         labels = list(dict.fromkeys([*earlier.tag_set.labels, *labels]))
     tag_set = TagSet(labels, resolved.tagger.scheme)
-    gold = Gold.of(documents, tag_set, rehearsed)
+    taught = with_commas(documents, seed) if resolved.augmentation.commas else documents
+    renamed = with_listed_names(taught, lists, seed) if resolved.augmentation.listed_names else []
+    gold = Gold.of(taught, tag_set, [*rehearsed, *renamed])
 
     inputs = {
         "labelled data": (content_of(documents), content_of(dev_documents)),
         "raw text": raw_text.digests(),
         "weights to start from": (start and start.checksums, earlier and earlier.folder.manifest.checksums),
+        "name lists": [(each.label, each.names) for each in lists],
         "recipe": resolved,
         "seed": seed,
     }
@@ -117,7 +128,7 @@ def train(
             for name in start.checksums:
                 shutil.copy(start.path / name, workspace.result / INNER_FOLDER)
         torch.manual_seed(seed)
-        vocabulary, network = _untrained(resolved, earlier or start, gold.tokens, tag_set)
+        vocabulary, network = _untrained(resolved, earlier or start, gold.tokens, tag_set, lists)
         schedule = resolved.training.continued() if earlier and not rehearsed else resolved.training
         states = workspace.path if cache is None else Path(cache)
         states.mkdir(parents=True, exist_ok=True)
@@ -137,7 +148,7 @@ def _pretraining_clock(clock: Clock, recipe: Recipe, tokens: int) -> Clock:
 
 
 def _untrained(
-    recipe: Recipe, start: Pretrained | StoredTagger | None, tokens: Tokens, tag_set: TagSet
+    recipe: Recipe, start: Pretrained | StoredTagger | None, tokens: Tokens, tag_set: TagSet, lists: Sequence[NameList]
 ) -> tuple[Vocabulary, Tagger]:
     """The network as training finds it, over `start`'s vocabulary plus the labelled text's own words."""
     limits = recipe.vocabulary
@@ -147,11 +158,15 @@ def _untrained(
     if recipe.tagger.bigram_width:
         stream = vocabulary.describe(tokens.spellings).keys[tokens.stream]
         vocabulary = with_bigrams(vocabulary, [stream], min_count=2, most=limits.most_bigrams)
+    lexicon = (start.lexicon if isinstance(start, StoredTagger) else NO_LEXICON).with_lists(lists, vocabulary)
+    vocabulary = replace(vocabulary, names=lexicon.names)
     if isinstance(start, StoredTagger):
-        return vocabulary, start.network(recipe, vocabulary, tag_set)
+        return vocabulary, start.network(recipe, vocabulary, tag_set, lexicon)
     directions = fused_directions(recipe)
     language_model = start.language_model(recipe, directions) if start and directions else None
     if not recipe.tagger.bigram_width and (language_model is None or language_model.bigrams is None):
         vocabulary = replace(vocabulary, bigrams=vocabulary.bigrams[:0])
-    vectors = start.vectors if start else {}
+    if not recipe.tagger.phrases:
+        vocabulary = replace(vocabulary, phrases=Phrases())
+    vectors = (start.vectors if start else {}) | {"names": lexicon.membership}
     return vocabulary, build_tagger(recipe, vocabulary, len(tag_set.tags), vectors, language_model)

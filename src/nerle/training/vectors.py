@@ -1,19 +1,23 @@
-"""Vectors for keys and bigrams: which contexts they learn from, and how they fit a table."""
+"""Vectors for keys, bigrams and mined words: which contexts they learn from, and how they fit a table."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from nerle.arrays import Floats, Ints
-from nerle.recipes.settings import VectorSettings
+from nerle.console import say
+from nerle.recipes.settings import Recipe, VectorSettings
 from nerle.text.vocabulary import BOUNDARY, RESERVED, Vocabulary
 from nerle.training.clock import Clock
 from nerle.training.corpus import Corpus
 from nerle.training.glove import Meetings, glove
+from nerle.training.mining import MOST_MINED_TOKENS, mine_phrases
 
 _BIGRAM_WINDOW = 2
+_MINED_TOKENS_A_SECOND = 700_000
 #: The root mean square of the numbers in a table of vectors.
 _SPREAD = 0.3
 
@@ -50,6 +54,23 @@ def learn_vectors(
         )
         vectors["bigrams"] = standardised(rows)
     return vectors
+
+
+def with_mined_phrases(
+    corpus: Corpus, vocabulary: Vocabulary, recipe: Recipe, clock: Clock, seed: int
+) -> tuple[Vocabulary, dict[str, Floats]]:
+    """The vocabulary with the words of as much of the text as there is time for, and their vectors."""
+    generator = np.random.default_rng(seed)
+    key_ids = vocabulary.describe(corpus.spellings).keys.astype(np.min_scalar_type(len(vocabulary.keys) + RESERVED))
+    room, blocks = min(MOST_MINED_TOKENS, clock.left * _MINED_TOKENS_A_SECOND), []
+    for block in corpus.block_streams(generator):
+        blocks.append(key_ids[block])
+        if (room := room - len(block)) <= 0:
+            break
+    most, width = recipe.vocabulary.most_phrases, recipe.vectors.phrase_width
+    phrases, vectors = mine_phrases(np.concatenate(blocks), vocabulary, most=most, width=width, generator=generator)
+    say(f"Found {len(phrases):,} words of several tokens.")
+    return replace(vocabulary, phrases=phrases), {"phrases": vectors} if phrases else {}
 
 
 def _key_meetings(stream: Ints, window: int) -> Iterator[Meetings]:
