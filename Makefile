@@ -25,5 +25,5 @@ $(VENV)/train.installed: pyproject.toml constraints.txt | $(BIN)/python
 	touch $@
 
 $(VENV)/dev.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[train,serve,spacy,hugging-face,dev]"
+	$(INSTALL) ".[train,serve,spacy,ray,hugging-face,dev]"
 	touch $@

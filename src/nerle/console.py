@@ -4,11 +4,13 @@ import json
 import os
 import re
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_QUIET = threading.Event()
 
 
 def printable(text: str) -> str:
@@ -16,8 +18,14 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
-def say(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+def keep_quiet() -> None:
+    """For a process whose progress another one reports."""
+    _QUIET.set()
+
+
+def say(message: str, *, is_error: bool = False) -> None:
+    if is_error or not _QUIET.is_set():
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -57,7 +65,11 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     columns = (title, BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), "left")
     console = Console(stderr=True)
     with Progress(
-        *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+        *columns,
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=_QUIET.is_set() or not console.is_terminal,
     ) as bar:
         task = bar.add_task(title, total=1.0)
         yield lambda done: bar.update(task, completed=done)

@@ -26,6 +26,11 @@ class Findings:
         if self.counts[problem] <= self._most:
             self.cases[problem].append((place, detail))
 
+    def merge(self, other: "Findings") -> None:
+        self.counts += other.counts
+        for problem, cases in other.cases.items():
+            self.cases[problem] = [*self.cases[problem], *cases][: self._most]
+
     def report(self) -> None:
         for problem, count in self.counts.items():
             place, detail = self.cases[problem][0]

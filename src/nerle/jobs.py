@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import nerle
 from nerle.atomic import whole_file
-from nerle.document import Document
+from nerle.document import Document, Entity
 from nerle.errors import NerleError
 from nerle.findings import Findings
 from nerle.formats import ReadOptions, jsonl, read_files
@@ -51,9 +51,13 @@ class Job:
 
         for entities in self.recogniser.pipe(texts()):
             given = waiting.popleft()
-            if self.min_score:
-                entities = [entity for entity in entities if (entity.score or 0) >= self.min_score]
-            yield Document(given.text, tuple(entities), given.tokens, given.place, given.fields)
+            yield Document(
+                given.text, tuple(confident(entities, self.min_score)), given.tokens, given.place, given.fields
+            )
+
+
+def confident(entities: list[Entity], min_score: float) -> list[Entity]:
+    return [entity for entity in entities if (entity.score or 0) >= min_score] if min_score else entities
 
 
 class Rejects:

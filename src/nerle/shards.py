@@ -3,9 +3,10 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from nerle.atomic import remove_leftovers, whole_file, write_whole
 from nerle.errors import NerleError
+from nerle.findings import Findings
 from nerle.formats import list_files
 from nerle.formats.output import choose_format, write_file
 from nerle.formats.paths import UNFINISHED_JOB, content_suffix
@@ -43,11 +45,15 @@ class Shard:
         write_whole(self.receipt, json.dumps(fields).encode())
 
 
-@dataclass
+@dataclass(frozen=True)
 class Summary:
-    written: int = 0
-    skipped: int = 0
-    rejected: int = 0
+    written: int
+    skipped: int
+    rejected: int
+
+
+#: Calls a function on each shard in other processes, and gives the results as they come.
+Cluster = Callable[[Callable[[Shard], Findings], list[Shard]], Iterator[tuple[Shard, Findings]]]
 
 
 def plan_shards(source: Path, output: Path, format: str | None) -> list[Shard]:
@@ -90,40 +96,50 @@ def tag_shards(
     scheme: str | None,
     rejects: Path | None,
     overwrite: bool,
+    elsewhere: Cluster | None = None,
 ) -> Summary:
     settings = [job.recogniser.version, asdict(job.options), job.min_score, format, scheme]
-    summary = Summary()
     if not overwrite:
         _check_ownership(shards)
+    folders = {folder for shard in shards for folder in (shard.output.parent, shard.receipt.parent)}
     with _claimed(output):
-        for folder in {folder for shard in shards for folder in (shard.output.parent, shard.receipt.parent)}:
+        for folder in folders:
             folder.mkdir(parents=True, exist_ok=True)
             remove_leftovers(folder)
+        pending = []
         for shard in shards:
-            made_from = [settings, _stamp(shard.source)]
             done = shard.recorded()
-            is_finished = done.get("made_from") == made_from and shard.output.is_file()
+            is_finished = done.get("made_from") == [settings, _stamp(shard.source)] and shard.output.is_file()
             # Without --rejects, a shard that had bad records must stop the job again.
             if is_finished and not overwrite and (rejects or not done["rejected"]):
-                summary.skipped += 1
                 job.advance(shard.source.stat().st_size)
             else:
-                _tag_shard(job, shard, made_from, format, scheme, keeps_rejects=rejects is not None)
-                summary.written += 1
-            summary.rejected += shard.recorded()["rejected"]
+                pending.append(shard)
+        tag = partial(_tag_shard, settings=settings, format=format, scheme=scheme, keeps_rejects=rejects is not None)
+        if elsewhere is None:
+            for shard in pending:
+                job.findings.merge(tag(job, shard))
+        else:
+            for shard, findings in elsewhere(partial(tag, Job(job.recogniser, job.options, job.min_score)), pending):
+                job.findings.merge(findings)
+                job.advance(shard.source.stat().st_size)
+            for folder in folders:  # a worker may have been killed
+                remove_leftovers(folder)
         if rejects is not None:
             _gather_rejects(shards, rejects)
-    return summary
+    return Summary(len(pending), len(shards) - len(pending), sum(shard.recorded()["rejected"] for shard in shards))
 
 
 def _tag_shard(
-    job: Job, shard: Shard, made_from: Any, format: str | None, scheme: str | None, *, keeps_rejects: bool
-) -> None:
+    job: Job, shard: Shard, *, settings: Any, format: str | None, scheme: str | None, keeps_rejects: bool
+) -> Findings:
+    job, made_from = replace(job, findings=Findings()), [settings, _stamp(shard.source)]
     shard.record()
     with open_rejects(shard.rejects if keeps_rejects else None) as rejects:
         tagged = job.tagged(job.read([shard.source], rejects))
         write_file(tagged, shard.output, format=format, scheme=scheme, model_version=job.recogniser.version)
     shard.record(made_from=made_from, rejected=rejects.count if rejects else 0, size=shard.output.stat().st_size)
+    return job.findings
 
 
 def _stamp(file: Path) -> list[int]:

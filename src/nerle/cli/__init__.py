@@ -27,9 +27,9 @@ def main() -> None:
     try:
         app(prog_name="nerle")
     except NerleError as error:
-        say(f"Error: {error}")
+        say(f"Error: {error}", is_error=True)
         sys.exit(1)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        say(f"Error: {place}{error.strerror or error}. Put that right, then run the command again.")
+        say(f"Error: {place}{error.strerror or error}. Put that right, then run the command again.", is_error=True)
         sys.exit(1)

@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +17,7 @@ from nerle.errors import NerleError
 
 if TYPE_CHECKING:
     from nerle.jobs import Job
+    from nerle.shards import Cluster
 
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 
@@ -32,9 +34,15 @@ def tag(
     format: OutputFormat = None,
     scheme: Scheme = None,
     min_score: Annotated[float, Option(min=0, max=1, metavar="P", help="Leave out entities that score less.")] = 0.0,
-    threads: Annotated[int | None, Option(min=1, metavar="N", help="By default, one for each usable core.")] = None,
+    threads: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="By default, one for each usable core; one for each worker with --ray."),
+    ] = None,
     rejects: Annotated[
         Path | None, Option(help="Write bad records to this file and go on, instead of stopping.")
+    ] = None,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Share a folder's shards out on Ray: HOST:PORT, auto or local.")
     ] = None,
     field: Field = None,
     encoding: Encoding = None,
@@ -56,9 +64,13 @@ def tag(
     options = ReadOptions(field, encoding, None, input_format)
     output = None if str(output) == "-" else output
     if files and len(files) == 1 and files[0].is_dir() and output and (output.is_dir() or not names_format(output)):
+        threads = threads or (None if ray is None else 1)
         job = Job.load(model, options, min_score, threads)
-        _tag_folder(job, files[0], output, format, scheme, rejects, overwrite=overwrite)
+        with _cluster(ray, output, threads or 1) as cluster:
+            _tag_folder(job, files[0], output, format, scheme, rejects, cluster, overwrite=overwrite)
         return
+    if ray is not None:
+        raise NerleError("--ray shares out the files of a folder. Give one folder, and another to write with -o.")
 
     inputs = [] if text else list_files(files or ["-"])
     is_coloured = output is None and format is None and sys.stdout.isatty()
@@ -92,6 +104,17 @@ def tag(
         say(_rejected(rejected.count, rejects))
 
 
+@contextmanager
+def _cluster(address: str | None, output: Path, cores: int) -> Iterator["Cluster | None"]:
+    if address is None:
+        yield None
+        return
+    from nerle.integrations.ray_data import connected, tag_on_cluster
+
+    with connected(address):
+        yield partial(tag_on_cluster, output=output, cores=cores)
+
+
 def _tag_folder(
     job: "Job",
     source: Path,
@@ -99,6 +122,7 @@ def _tag_folder(
     format: str | None,
     scheme: str | None,
     rejects: Path | None,
+    cluster: "Cluster | None",
     *,
     overwrite: bool,
 ) -> None:
@@ -112,7 +136,9 @@ def _tag_folder(
             raise NerleError(f"{rejects} would be taken for a shard. Put it outside {source} and {output}.")
         check_output(rejects, overwrite=overwrite or rejects_are_ours(output, rejects), inputs=inputs)
     with _progress(job, inputs):
-        done = tag_shards(job, shards, output, format=format, scheme=scheme, rejects=rejects, overwrite=overwrite)
+        done = tag_shards(
+            job, shards, output, format=format, scheme=scheme, rejects=rejects, overwrite=overwrite, elsewhere=cluster
+        )
     job.findings.report()
     ending = "" if rejects is None else " " + _rejected(done.rejected, rejects)
     say(f"Shards written to {output}: {done.written:,}. Skipped as already finished: {done.skipped:,}.{ending}")

@@ -21,7 +21,8 @@ _GROUP_ROWS, _GROUP_CHARACTERS = 10_000, 8_000_000
 _ENTITY = pa.struct(
     {"start": pa.int32(), "end": pa.int32(), "label": pa.string(), "text": pa.string(), "score": pa.float64()}
 )
-_OWN_TYPES = {"text": pa.string(), "entities": pa.list_(_ENTITY)}
+ENTITIES_TYPE = pa.list_(_ENTITY)
+_OWN_TYPES = {"text": pa.string(), "entities": ENTITIES_TYPE}
 _PLAIN_TYPES = {
     frozenset({str}): pa.string(),
     frozenset({int}): pa.int64(),

@@ -65,6 +65,12 @@ class Recogniser:
     def __reduce__(self) -> tuple[object, ...]:
         return load_files, (self.files, self._threads)
 
+    def on_threads(self, threads: int) -> "Recogniser":
+        """The same model, sharing its weights, for another number of threads."""
+        other = object.__new__(Recogniser)
+        other.__dict__ = self.__dict__ | {"_threads": threads}
+        return other
+
     def __call__(self, text: str) -> list[Entity]:
         if not isinstance(text, str):
             raise TypeError(f"A text must be a str, not {type(text).__name__}. For many texts, use .pipe().")

@@ -13,6 +13,7 @@ from nerle.arrays import Ints
 from nerle.cores import usable_cores
 from nerle.network.batch import Batch
 from nerle.recipes.settings import Schedule
+from nerle.training.team import team
 
 #: On a CPU each step is two shards that run on threads of their own, which an LSTM's small
 #: operations repay better than sharing each one. The number is fixed so that results are.
@@ -64,8 +65,8 @@ class Device:
             torch.set_num_threads(before)
 
     def shards(self, batch: Ints, tokens: int) -> list[Ints]:
-        is_worth_it = self.is_cpu and tokens >= _FEWEST_SHARDED_TOKENS
-        return np.array_split(batch, min(len(batch), _CPU_SHARDS if is_worth_it else 1))
+        most = max(team().size, _CPU_SHARDS if self.is_cpu else 1)
+        return np.array_split(batch, min(len(batch), most if tokens >= _FEWEST_SHARDED_TOKENS else 1))
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(np.ascontiguousarray(array)).to(self.where, non_blocking=True)

@@ -35,6 +35,7 @@ from nerle.training.raw import Raw, RawText, unit_of
 from nerle.training.tagger_task import TaggerTask
 from nerle.training.teacher_lessons import TeacherLessons
 from nerle.training.teachers import Teacher, mean_marginals, open_teachers
+from nerle.training.team import team
 from nerle.training.workspace import Workspace, check_output_folder, open_workspace
 
 SIZES = ("small", "tiny")
@@ -118,9 +119,10 @@ def distill(
             yield from (document.text for document in documents)
             yield from (each for each in text.texts() if each not in dev_texts)
 
-        corpus = prepare_corpus(texts(), workspace.path, clock.share(0.1))
-        start = pretrain_vectors(corpus, recipe, workspace, clock.share(0.08), seed)
-        corpus, marginals = _label(texts(), corpus, teachers, tag_set, device, workspace, clock.share(0.5))
+        with team().leader_first():
+            corpus = prepare_corpus(texts(), workspace.path, clock.share(0.1))
+            start = pretrain_vectors(corpus, recipe, workspace, clock.share(0.08), seed)
+            corpus, marginals = _label(texts(), corpus, teachers, tag_set, device, workspace, clock.share(0.5))
 
         torch.manual_seed(seed)
         network = build_tagger(recipe, start.vocabulary, len(tag_set.tags), start.vectors, None)

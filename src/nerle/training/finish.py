@@ -11,6 +11,7 @@ from nerle.training.curve import CURVE, curve_points, draw_curve
 from nerle.training.export import export_graph
 from nerle.training.loop import fit
 from nerle.training.tagger_task import TaggerTask
+from nerle.training.team import team
 from nerle.training.workspace import Workspace
 
 # Rough costs on a laptop, to leave time for what follows training.
@@ -23,11 +24,13 @@ def fit_and_export(
     task: TaggerTask, recipe: Recipe, schedule: Schedule, workspace: Workspace, clock: Clock, seed: int
 ) -> None:
     """Trains, calibrates the best checkpoint, writes it to `workspace.result`, and scores what was written."""
-    graph = export_graph(task.network)
+    graph = export_graph(task.network) if team().leads else b""
     multiplied = sum(weight.numel() for name, weight in task.network.named_parameters() if ".cell." in name)
     seconds_a_token = 2 * multiplied / _SCORING_FLOPS + 1 / _CALIBRATED_TOKENS_A_SECOND
     seconds_a_token += task.network.transitions.numel() / _CALIBRATED_STEPS_A_SECOND
     position = fit(task, schedule, workspace, clock.less(_WRITING_SECONDS + seconds_a_token * task.dev.tokens), seed)
+    if not team().leads:
+        return
     sharpness = task.dev.calibrate()
 
     weights = pack_weights(weights_of(task.network), int8=recipe.export.storage == "int8")

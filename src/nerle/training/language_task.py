@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ from nerle.text.vocabulary import Vocabulary
 from nerle.training.corpus import Corpus
 from nerle.training.device import Device, ParallelMap
 from nerle.training.loop import Step
+from nerle.training.team import team
 
 _USUAL_TOKENS, _MOST_USUAL_EPOCHS = 30_000_000, 10
 
@@ -43,7 +45,9 @@ class LanguageTask:
         self.validation_tokens = int(self._held_out.lengths.sum())
         self.epoch_tokens = corpus.tokens - self.validation_tokens
         self.usual_epochs = min(_MOST_USUAL_EPOCHS, max(1.0, _USUAL_TOKENS / self.epoch_tokens))
-        largest = 4_096 if self.device.is_cpu else 32_768
+        # Two processes take a direction each; more divide the batch too.
+        self._parts = -(-team().size // len(DIRECTIONS))
+        largest = self._parts * (4_096 if self.device.is_cpu else 32_768)
         self._batch_tokens = schedule.batch_tokens or min(largest, max(256, self.epoch_tokens // 200))
         self._batch_sentences = schedule.batch_sentences
 
@@ -52,8 +56,9 @@ class LanguageTask:
         for block in self._corpus.blocks(generator):
             pieces = self._text.pieces(block)[1]
             for batch in plan_batches(pieces.lengths, self._batch_tokens, generator, self._batch_sentences):
-                shards = [partial(self._mean_loss, pieces[batch], direction) for direction in DIRECTIONS]
-                yield Step(int(pieces.lengths[batch].sum()), shards)
+                tokens = int(pieces.lengths[batch].sum())
+                shards = product(np.array_split(batch, min(len(batch), self._parts)), DIRECTIONS)
+                yield Step(tokens, [partial(self._share, pieces[part], way, tokens) for part, way in shards])
 
     def validate(self, parallel: ParallelMap) -> float:
         """Per key, both directions together. A sentence's edge counts as a key; its first key is given."""
@@ -65,9 +70,9 @@ class LanguageTask:
 
         return math.exp(min(50.0, sum(parallel(total, DIRECTIONS)) / (2 * self.validation_tokens)))
 
-    def _mean_loss(self, pieces: Runs, direction: Direction) -> Tensor:
+    def _share(self, pieces: Runs, direction: Direction, step_tokens: int) -> Tensor:
         key_loss, shape_loss = self._losses(pieces, direction)
-        return (key_loss + shape_loss) / (2 * int(pieces.lengths.sum()))
+        return (key_loss + shape_loss) / (2 * step_tokens)
 
     def _losses(self, pieces: Runs, direction: Direction) -> tuple[Tensor, Tensor]:
         tensor, words = self.device.tensor, self._text.words

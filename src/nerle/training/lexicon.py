@@ -56,8 +56,10 @@ def with_labels(lists: Sequence[NameList], documents: Sequence[Document]) -> lis
         label = each.label
         for likeliest, count in votes.most_common(1) if label is None else ():
             label = likeliest if count >= max(_FEWEST_VOTES, _MAJORITY * votes.total()) else None
-        use = f"as features and as mentions of {label}" if label else "as features only, since they have no label"
-        say(f"{each.title}: {len(each.names):,} names, of which {votes.total():,} are in the labels; used {use}.")
+        use = f"features and mentions of {label}" if label else "features only"
+        say(f"{each.title}: {len(each.names):,} names, {votes.total():,} of them labelled in the data, used as {use}.")
+        if not (label or votes):
+            say("Warning: nothing shows what those names are. Put a label after a tab on each line, or label a few.")
         labelled.append(replace(each, label=label))
     return labelled
 

@@ -1,4 +1,4 @@
-"""The one training loop, for the tagger and the language model, on a CPU or CUDA."""
+"""The one training loop, for the tagger and the language model, on a CPU or CUDA, in one process or many."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +18,7 @@ from nerle.training.checkpoint import Checkpoint, Measurement, Position
 from nerle.training.clock import Clock
 from nerle.training.device import Device, ParallelMap
 from nerle.training.optimiser import Optimiser, rate_factor
+from nerle.training.team import team
 from nerle.training.workspace import Workspace
 
 # How far the clock may run ahead of a fixed number of epochs before it takes over the schedule.
@@ -58,6 +59,7 @@ def fit(task: Task, schedule: Schedule, workspace: Workspace, clock: Clock, seed
         checkpoint = Checkpoint(path, Optimiser(task.network, schedule, task.device, parallel))
         if path.exists():
             checkpoint.restore()
+        team().copy_from_leader(task.network.parameters())
         _Loop(task, schedule, workspace, clock, seed, checkpoint, parallel).run(show)
     checkpoint.set_weights(checkpoint.best_weights)
     task.network.eval()
@@ -91,7 +93,7 @@ class _Loop:
                 show(position.progress)
                 if position.progress >= 1 or self._is_validation_due():
                     self._validate()
-                if position.finished or self.clock.elapsed > self.next_save:
+                if team().leads and (position.finished or self.clock.elapsed > self.next_save):
                     self._save()
                 if position.finished:
                     return
@@ -111,8 +113,8 @@ class _Loop:
 
         if not self.task.network.training:
             self.task.network.train()
-        losses, gradients = zip(*self.parallel(differentiate, range(len(step.shards))), strict=True)
-        loss = float(sum(losses))
+        results = list(self.parallel(differentiate, range(team().rank, len(step.shards), team().size)))
+        loss = team().total(sum(float(loss) for loss, _ in results))
         if not math.isfinite(loss):
             raise NerleError(f"{self.task.title}: the loss is no longer finite. Set a lower learning_rate.")
         position.batch += 1
@@ -120,7 +122,8 @@ class _Loop:
         position.recent_tokens += step.tokens
         position.recent_loss += loss * step.tokens
         halfway = position.progress
-        position.progress = max(halfway, self._progress())
+        position.progress = team().agree(max(halfway, self._progress()))
+        gradients = [gradient for _, gradient in results]
         optimiser.step(gradients, rate_factor(self.schedule, (halfway + position.progress) / 2, position.epoch))
 
     def _progress(self) -> float:
@@ -148,7 +151,7 @@ class _Loop:
         position, task = self.position, self.task
         began = self.clock.elapsed
         task.network.eval()
-        score = task.validate(self.parallel)
+        score = team().agree(task.validate(self.parallel) if team().leads else 0.0)
         self.validation_seconds = self.clock.elapsed - began
         latest = Measurement(
             epoch=position.tokens / task.epoch_tokens,

@@ -12,6 +12,7 @@ from nerle.network.embeddings import Table
 from nerle.network.fusion import Fusion
 from nerle.recipes.settings import Schedule
 from nerle.training.device import Device, ParallelMap
+from nerle.training.team import team
 
 _WARM_UP = 0.03
 
@@ -30,6 +31,9 @@ class Optimiser:
         self.parameters = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
         self._clip, self._parallel = schedule.clip * device.loss_scale or math.inf, parallel
         tables = {module.weight: module for module in network.modules() if isinstance(module, Table)}
+        sparse = {weight for weight, table in tables.items() if table.sparse}
+        self._dense: list[Tensor] = [weight for weight in self.parameters.values() if weight not in sparse]
+        self._sparse: list[Tensor] = [weight for weight in self.parameters.values() if weight in sparse]
         # A wide, normalised input moves its projection's output much further at the same rate.
         fusions = (module for module in network.modules() if isinstance(module, Fusion))
         shares = {weight: schedule.projection_rate for fusion in fusions for weight in fusion.project.parameters()}
@@ -43,7 +47,7 @@ class Optimiser:
         for name, weight in self.parameters.items():
             rate = shares.get(weight, 1.0) * schedule.learning_rate
             decay = schedule.weight_decay if weight.ndim > 1 and weight not in tables else 0.0
-            if weight in tables and tables[weight].sparse:
+            if weight in sparse:
                 self._optimisers.append(torch.optim.SparseAdam([{"params": [weight], "peak": rate}], betas=betas))
             elif muon and weight.ndim == 2 and (".cell." in name or ".project." in name):
                 group = {"params": [weight], "peak": rate, "weight_decay": decay}
@@ -54,15 +58,14 @@ class Optimiser:
         self._optimisers.append(torch.optim.AdamW(groups, betas=betas, fused=True))
 
     def step(self, gradients: Sequence[Sequence[Tensor | None]], factor: float) -> None:
-        """`gradients` has one entry for each shard of the batch; they are summed in that order."""
-        dense = []
-        for weight, shares in zip(self.parameters.values(), zip(*gradients, strict=True), strict=True):
+        """`gradients` has one entry for each of this process's shards; they are summed in that order."""
+        for weight, *shares in zip(self.parameters.values(), *gradients, strict=True):
             given = [share for share in shares if share is not None]
             weight.grad = sum(given[1:], given[0]) if given else None
             if weight.grad is not None and not weight.grad.is_sparse:
                 weight.grad = weight.grad.contiguous()
-                dense.append(weight)
-        if not nn.utils.clip_grad_norm_(dense, self._clip, foreach=True).isfinite():
+        team().sum_gradients(self._dense, self._sparse)
+        if not nn.utils.clip_grad_norm_(self._dense, self._clip, foreach=True).isfinite():
             return  # float16 overflowed; the next batch is unlikely to
         for optimiser in self._optimisers:
             for group in optimiser.param_groups:

@@ -24,6 +24,7 @@ from nerle.training.language_task import LanguageTask
 from nerle.training.loop import fit
 from nerle.training.pretrained import LANGUAGE_MODEL, PREDICTORS, VECTORS, Pretrained, write_pretrained
 from nerle.training.raw import Raw, RawText, unit_of
+from nerle.training.team import team
 from nerle.training.vectors import learn_vectors, with_mined_phrases
 from nerle.training.workspace import Workspace, check_output_folder, open_workspace
 
@@ -79,14 +80,15 @@ def run_pretraining(
     output: Path,
 ) -> None:
     """Each stage leaves its result in `workspace`, and is skipped if that is there."""
-    corpus = prepare_corpus(texts, workspace.path, clock.share(0.15))
-    clock = clock.less(_FINISHING_SECONDS)
-    if start is None:
-        start = pretrain_vectors(
-            corpus, recipe, workspace, clock.share(0.2 if recipe.language_model.layers else 1), seed
-        )
-    elif recipe.vectors.file:
-        start = start.in_order_of(_vocabulary(corpus, recipe, seed))
+    with team().leader_first():
+        corpus = prepare_corpus(texts, workspace.path, clock.share(0.15))
+        clock = clock.less(_FINISHING_SECONDS)
+        if start is None:
+            start = pretrain_vectors(
+                corpus, recipe, workspace, clock.share(0.2 if recipe.language_model.layers else 1), seed
+            )
+        elif recipe.vectors.file:
+            start = start.in_order_of(_vocabulary(corpus, recipe, seed))
 
     weights, files = dict(start.weights), {}
     results: dict[str, JsonValue] = {"tokens": corpus.tokens}
@@ -103,7 +105,9 @@ def run_pretraining(
         weights |= weights_of(model, LANGUAGE_MODEL) | weights_of(predictors, PREDICTORS)
         results |= {"perplexity": perplexity, "curve": curve_points(position)}
         files[CURVE] = draw_curve(position, task.score_name)
-    write_pretrained(output, recipe, start.vocabulary, weights, results, files)
+    if team().leads:
+        write_pretrained(output, recipe, start.vocabulary, weights, results, files)
+    team().wait()
 
 
 def pretrain_vectors(corpus: Corpus, recipe: Recipe, workspace: Workspace, clock: Clock, seed: int) -> Pretrained:

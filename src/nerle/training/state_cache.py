@@ -14,6 +14,7 @@ from nerle.network.fusion import FrozenStates
 from nerle.runtime.batching import EncodedText, padded_places, plan_batches, unpadded_rows
 from nerle.text.sentences import Runs
 from nerle.training.device import Device
+from nerle.training.team import team
 
 _LARGEST_IN_MEMORY = 2**31
 
@@ -81,7 +82,7 @@ class StateCache:
         arrays = (self._text.stream, words.keys, words.shapes, words.affixes, self._pieces.lengths)
         for array in (*arrays, *(weight.numpy() for weight in states.state_dict().values())):
             digest.update(array.tobytes())
-        return f"states-{digest.hexdigest()[:32]}"
+        return f"states-{digest.hexdigest()[:32]}-{team().rank}"
 
 
 def _mapped(path: Path, shape: tuple[int, ...], kind: torch.dtype) -> Tensor:

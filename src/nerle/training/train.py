@@ -42,6 +42,7 @@ from nerle.training.rehearsal import REHEARSAL_EPOCHS, rehearse
 from nerle.training.starting_point import choose_pretraining, fit_to_pretraining
 from nerle.training.stored import StoredTagger
 from nerle.training.tagger_task import TaggerTask
+from nerle.training.team import team
 from nerle.training.workspace import check_output_folder, open_workspace
 
 # A rough speed on a laptop. It only divides the time; each stage then keeps to its part by the clock.
@@ -122,7 +123,7 @@ def train(
                 part = _pretraining_clock(workspace.clock, resolved, len(gold.tags))
                 run_pretraining(corpus, start, resolved, workspace, part, seed, folder)
             start = Pretrained.open(folder)
-        elif start and start.path.resolve() in (output.resolve(), (output / INNER_FOLDER).resolve()):
+        elif team().leads and start and start.path.resolve() in (output.resolve(), (output / INNER_FOLDER).resolve()):
             # The pretraining that is in use outlives the overwriting of its folder.
             (workspace.result / INNER_FOLDER).mkdir(parents=True, exist_ok=True)
             for name in start.checksums:

@@ -17,6 +17,7 @@ from nerle.errors import NerleError
 from nerle.runtime.folder import FINISHED, UNFINISHED
 from nerle.training.clock import Clock
 from nerle.training.publishing import finish_publishing, publish
+from nerle.training.team import team
 
 _RUN, _LOCK = "run.json", ".lock"
 
@@ -33,10 +34,14 @@ class Workspace:
         return self.path / "result"
 
     def record_time(self) -> None:
-        write_whole(self.path / _RUN, json.dumps({"identity": self.identity, "spent": self.clock.elapsed}).encode())
+        if team().leads:
+            record = {"identity": self.identity, "spent": self.clock.elapsed}
+            write_whole(self.path / _RUN, json.dumps(record).encode())
 
 
 def check_output_folder(output: Path, *, overwrite: bool) -> None:
+    if not team().leads:
+        return
     if output.exists() and not output.is_dir():
         raise NerleError(f"{output} is a file. Give -o the name of a new folder.")
     if (output / FINISHED).exists():
@@ -57,6 +62,12 @@ def open_workspace(output: Path, inputs: dict[str, Any], clock: Clock, *, overwr
     """Starts a run, or continues the one with the same `inputs`, and publishes its result at the end."""
     identity = {name: hashlib.sha256(repr(value).encode()).hexdigest() for name, value in inputs.items()}
     path, is_new = output / UNFINISHED, not output.exists()
+    if not team().leads:
+        team().wait()
+        yield Workspace(path, clock, identity)
+        team().wait()  # until all have finished with the workspace
+        team().wait()  # until the result is in place
+        return
     path.mkdir(parents=True, exist_ok=True)
     with locked(path, output):
         try:
@@ -64,13 +75,16 @@ def open_workspace(output: Path, inputs: dict[str, Any], clock: Clock, *, overwr
             spent = _resume(path, identity, overwrite=overwrite)
             workspace = Workspace(path, Clock(clock.origin - spent, clock.limit), identity)
             workspace.record_time()
+            team().wait()
             yield workspace
+            team().wait()
             publish(workspace.result, output)
         except BaseException:
             if not (_has_progress(path) or (output / FINISHED).exists()):
                 _remove(path, with_output=is_new)
             raise
         _remove(path, with_output=False)
+    team().wait()
 
 
 @contextmanager
