@@ -1,5 +1,6 @@
 """The arrays that the network reads, the same in training and in tagging."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,27 +28,30 @@ class EncodedText:
         wanted = sentences_of(self.stream) if sentences is None else sentences
         return cut_pieces(wanted, self.stream, self.words.is_clause_mark)
 
-    def inputs(self, pieces: Runs) -> dict[str, Ints]:
-        """The arguments of `nerle.network.batch.Batch`."""
+    def inputs(self, pieces: Runs, wanted: Iterable[str] | None = None) -> dict[str, Ints]:
+        """The arguments of `nerle.network.batch.Batch`, or those of them that are `wanted`."""
+        words, vocabulary = self.words, self.vocabulary
         steps = np.arange(-1, pieces.lengths.max() + 1)[:, None]
         inside = (steps >= 0) & (steps < pieces.lengths)
         framed = self.stream[(pieces.starts + steps) * inside]  # place 0 always holds a boundary
         rows, tokens = distinct(framed[1:-1])
-        keys = self.words.keys[framed]
-        characters = self.words.characters[rows]
-        codes = self.words.codes[framed[1:-1]]
-        arrays = {
-            "tokens": tokens,
-            "lengths": pieces.lengths,
-            "bigrams": self.vocabulary.bigram_ids(keys[:-1], keys[1:]),
-            "keys": self.words.keys[rows],
-            "shapes": self.words.shapes[rows],
-            "affixes": self.words.affixes[rows],
-            "characters": characters[:, : np.count_nonzero(characters.any(axis=0))].T,
-            "phrases": self.vocabulary.phrases.longest(codes),
-            "names": self.vocabulary.names.longest(codes),
+        keys = words.keys[framed]
+        makers: dict[str, Callable[[], Ints]] = {
+            "tokens": lambda: tokens,
+            "lengths": lambda: pieces.lengths,
+            "bigrams": lambda: vocabulary.bigram_ids(keys[:-1], keys[1:]),
+            "keys": lambda: words.keys[rows],
+            "shapes": lambda: words.shapes[rows],
+            "affixes": lambda: words.affixes[rows],
+            "characters": lambda: _without_empty_rows(words.characters[rows].T),
+            "phrases": lambda: vocabulary.phrases.longest(words.codes[framed[1:-1]]),
+            "names": lambda: vocabulary.names.longest(words.codes[framed[1:-1]]),
         }
-        return {name: np.ascontiguousarray(array, np.int64) for name, array in arrays.items()}
+        return {name: np.ascontiguousarray(makers[name](), np.int64) for name in wanted or makers}
+
+
+def _without_empty_rows(characters: Ints) -> Ints:
+    return characters[: np.count_nonzero(characters.any(axis=1))]
 
 
 def plan_batches(

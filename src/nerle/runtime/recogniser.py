@@ -25,7 +25,7 @@ from nerle.runtime.folder import MANIFEST, NETWORK, Folder, open_folder
 from nerle.runtime.tagging import TaggingJob
 from nerle.text.tokens import chunked
 
-_BATCH_TOKENS = 1024
+_BATCH_TOKENS = 2_048
 # The first results come soon; later chunks are large, so that like lengths find each other.
 _FIRST_CHUNK, _LARGEST_CHUNK = 8_192, 131_072
 
@@ -106,8 +106,7 @@ class Recogniser:
             pool.shutdown(cancel_futures=True)
 
     def _run(self, job: TaggingJob, batch: Ints) -> Floats:
-        inputs = job.inputs(batch)
-        emissions: Floats = self._session.run(None, {name: inputs[name] for name in self._input_names})[0]
+        emissions: Floats = self._session.run(None, job.inputs(batch, self._input_names))[0]
         return emissions
 
     def _stitched(self, job: TaggingJob, outputs: Iterable[Floats]) -> tuple[TaggingJob, Floats]:

@@ -22,8 +22,8 @@ class TaggingJob:
         #: Indices into `read` and `kept`.
         self.batches = plan_batches(self.read.lengths, batch_tokens)
 
-    def inputs(self, batch: Ints) -> dict[str, Ints]:
-        return self.encoded.inputs(self.read[batch])
+    def inputs(self, batch: Ints, wanted: Iterable[str] | None = None) -> dict[str, Ints]:
+        return self.encoded.inputs(self.read[batch], wanted)
 
     def stitch(self, outputs: Iterable[Floats], tags: int) -> Floats:
         """Each batch's [time, piece, tag] scores, as one row for each place in the stream."""

@@ -1,9 +1,10 @@
 """Raw text as a token stream on disk, so that its size is not bounded by memory."""
 
 import json
+import mmap
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -35,6 +36,7 @@ class Corpus:
     spellings: list[str]
     counts: Ints
     edges: list[int]
+    mapping: mmap.mmap
 
     @cached_property
     def tokens(self) -> int:
@@ -45,7 +47,7 @@ class Corpus:
         counts = np.zeros_like(self.counts)
         for start, end in pairwise(edges):
             np.add.at(counts, self.stream[start + 1 : end + 1], 1)
-        return Corpus(self.stream, self.spellings, counts, edges)
+        return replace(self, counts=counts, edges=edges)
 
     def blocks(self, generator: np.random.Generator) -> Iterator[Runs]:
         """The sentences to learn from, about a million characters at a time, from all over the text."""
@@ -74,6 +76,8 @@ class Corpus:
         return held_out if is_usable else self._sentences([0])[:1]
 
     def _sentences(self, segments: list[int]) -> Runs:
+        if hasattr(mmap, "MADV_DONTNEED"):  # or all of the file that has been read would count as memory in use
+            self.mapping.madvise(mmap.MADV_DONTNEED)
         parts, longest = [], max(1, min(_LONGEST_SENTENCE, self.tokens // 4))
         for segment in segments:
             start, end = self.edges[segment : segment + 2]
@@ -93,8 +97,10 @@ def prepare_corpus(texts: Iterable[str], folder: Path, clock: Clock) -> Corpus:
         say("Reading the raw text.")
         write_whole(index_file, json.dumps(_write_stream(texts, stream_file, clock)).encode())
     index = json.loads(index_file.read_bytes())
-    stream = np.asarray(np.memmap(stream_file, np.int32, "r"))
-    corpus = Corpus(stream, index["spellings"], np.array(index["counts"]), index["edges"])
+    with stream_file.open("rb") as file:
+        mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    stream = np.frombuffer(mapping, np.int32)
+    corpus = Corpus(stream, index["spellings"], np.array(index["counts"]), index["edges"], mapping)
     if corpus.tokens < _FEWEST_TOKENS:
         raise NerleError(
             f"The raw text has {corpus.tokens} tokens, too few to learn from. A megabyte is a useful start."

@@ -53,8 +53,11 @@ def export_graph(tagger: Tagger) -> bytes:
             initializer.ClearField("raw_data")
             initializer.data_location = onnx.TensorProto.EXTERNAL
             initializer.external_data.add(key="location", value=WEIGHTS)
-    # The exporter's notes hold source paths of the machine that it ran on.
     graph = model.graph
+    used = {name for node in graph.node for name in node.input}
+    for unused in [argument for argument in graph.input if argument.name not in used]:
+        graph.input.remove(unused)  # so that tagging does not make it
+    # The exporter's notes hold source paths of the machine that it ran on.
     noted: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
     for part in noted:
         part.ClearField("metadata_props")

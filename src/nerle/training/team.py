@@ -31,7 +31,8 @@ class Team:
         return self.rank == 0
 
     def wait(self) -> None:
-        self.agree(0.0)
+        if self.size > 1:
+            distributed.barrier()
 
     @contextmanager
     def leader_first(self) -> Iterator[None]:
