@@ -1,4 +1,4 @@
-"""Test F1 with default settings on each small data set, and of the bundled Chinese models.
+"""Test F1 with default settings on each data set, and of the bundled Chinese models.
 
     python benchmarks/accuracy.py DATA --seeds 1 2 3
 
@@ -18,6 +18,7 @@ import numpy as np
 import nerle
 from nerle.atomic import write_whole
 from nerle.formats import read_labelled
+from nerle.runtime.folder import open_folder
 
 SETS = {
     "msra500": ("zh/msra.train500.conll.gz", "zh/msra.{}.conll.gz"),
@@ -25,6 +26,7 @@ SETS = {
     "msra2000": ("zh/msra.train2000.conll.gz", "zh/msra.{}.conll.gz"),
     "medical": ("zh/medical.train.conll.gz", "zh/medical.{}.conll.gz"),
     "mn-Cyrl": ("mn-Cyrl/news.train.jsonl.gz", "mn-Cyrl/news.{}.jsonl.gz"),
+    "msra": ("zh/msra.train.conll.gz", "zh/msra.{}.conll.gz"),
 }
 
 
@@ -34,8 +36,9 @@ def run(data: Path, name: str, seed: int) -> dict[str, float]:
         began = time.process_time()
         ner = nerle.train(data / train, Path(folder, "model"), dev=data / others.format("dev"), seed=seed)
         seconds = time.process_time() - began
+        dev = open_folder(Path(folder, "model"), "model").manifest.results["dev"]["f1"]
     f1 = nerle.evaluate(data / others.format("test"), ner).f1
-    return {"seed": seed, "f1": round(100 * f1, 2), "core_seconds": round(seconds)}
+    return {"seed": seed, "dev_f1": round(100 * dev, 2), "f1": round(100 * f1, 2), "core_seconds": round(seconds)}
 
 
 def calibration_error(ner: nerle.Recogniser, gold: list[nerle.Document]) -> float:
@@ -56,19 +59,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--seeds", type=int, nargs="*", default=[1, 2, 3])
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--results", type=Path, default=Path("build/accuracy"))
     arguments = parser.parse_args()
     arguments.results.mkdir(parents=True, exist_ok=True)
-    for name in SETS:
-        for seed in arguments.seeds:
+    for seed in arguments.seeds:
+        for name in arguments.sets:
             if not (file := arguments.results / f"{name}-{seed}.json").exists():
                 write_whole(file, json.dumps(run(arguments.data, name, seed)).encode())
 
-    print("| Data | Test F1 | By seed | Core-minutes a run |\n|---|---|---|---|")
+    print("| Data | Dev F1 | Test F1 | By seed | Core-minutes a run |\n|---|---|---|---|---|")
     for name in SETS:
         if runs := [json.loads(file.read_bytes()) for file in sorted(arguments.results.glob(f"{name}-*.json"))]:
             scores, minutes = [each["f1"] for each in runs], mean(each["core_seconds"] for each in runs) / 60
-            print(f"| {name} | {mean(scores):.1f} | {', '.join(f'{score:.2f}' for score in scores)} | {minutes:.1f} |")
+            dev, by_seed = mean(each["dev_f1"] for each in runs), ", ".join(f"{score:.2f}" for score in scores)
+            print(f"| {name} | {dev:.1f} | {mean(scores):.1f} | {by_seed} | {minutes:.1f} |")
 
     gold = read_labelled(arguments.data / "zh/msra.test.conll.gz")
     print("\n| Model | P | R | F1 | PER | LOC | ORG | Calibration error |\n|---|---|---|---|---|---|---|---|")

@@ -20,12 +20,15 @@ def keep_mask(shape: torch.Size, rate: float, device: torch.device) -> Tensor:
 
 
 class Dropout(nn.Module):
-    def __init__(self, rate: float) -> None:
+    """A `variational` one drops the same numbers at every step of a piece."""
+
+    def __init__(self, rate: float, *, variational: bool = False) -> None:
         super().__init__()
+        self.variational = variational
         self.rate = round(256 * rate) / 256
 
     def forward(self, inputs: Tensor) -> Tensor:
         if not self.training or not self.rate:
             return inputs
-        kept = keep_mask(inputs.shape, self.rate, inputs.device)
+        kept = keep_mask(inputs.shape[self.variational :], self.rate, inputs.device)
         return inputs * kept.view(torch.uint8).to(inputs.dtype).div_(1 - self.rate)

@@ -80,11 +80,11 @@ class Fusion(nn.Module):
         states: FrozenStates,
         operator: Literal["concatenation", "gate"],
         projection: int,
-        dropout: float,
+        dropout: Dropout,
     ) -> None:
         super().__init__()
         self.mix = LayerMix(states.layers) if states.layers > 1 else None
-        self.dropout = Dropout(dropout)
+        self.dropout = dropout
         self.gate = Gate(inputs) if operator == "gate" else None
         if self.gate is not None:
             projection = 0 if inputs in (states.width, 2 * states.width) else inputs

@@ -30,11 +30,11 @@ class Tagger(nn.Module):
         second_bilstm: bool,
         narrow_layer: bool,
         tags: int,
-        dropout: float,
+        dropout: Dropout,
     ) -> None:
         super().__init__()
         self.tokens, self.states = tokens, states
-        self.dropout = Dropout(dropout)
+        self.dropout = dropout
         self.input_fusion = at_input(inputs=tokens.width)
         self.names = None if names is None else names(width=self.input_fusion.width)
         self.first = BiLstm(inputs=self.input_fusion.width, width=width)

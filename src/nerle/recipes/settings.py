@@ -66,6 +66,7 @@ class TaggerSettings(Section):
     scheme: Scheme = "BIOES"
     dropout: Rate = 0.4
     word_dropout: Rate = 0.1
+    variational_dropout: bool = False
     lexicon_dropout: Rate = 0.3
 
 

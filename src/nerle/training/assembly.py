@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from nerle.arrays import Floats
+from nerle.network.dropout import Dropout
 from nerle.network.embeddings import CharacterEncoder, NameFeatures, PhraseVectors, Table, TokenInput, WordEmbedding
 from nerle.network.fusion import FrozenStates, Fusion, NoFusion
 from nerle.network.language_model import DIRECTIONS, Direction, LanguageModel, NextWord
@@ -70,13 +71,18 @@ def build_tagger(
     language_model: LanguageModel | None,
 ) -> Tagger:
     tagger, fusion = recipe.tagger, recipe.fusion
+    dropout = partial(Dropout, variational=tagger.variational_dropout)
     states = None
     at_input: Site = NoFusion
     at_hidden: Site = NoFusion
     if language_model is not None:
         states = FrozenStates(language_model, layers=fusion.layers, layer_norm=fusion.layer_norm)
         site = partial(
-            Fusion, states=states, operator=fusion.operator, projection=fusion.projection, dropout=fusion.dropout
+            Fusion,
+            states=states,
+            operator=fusion.operator,
+            projection=fusion.projection,
+            dropout=dropout(fusion.dropout),
         )
         at_input = NoFusion if fusion.site == "hidden" else site
         at_hidden = site if fusion.site in ("hidden", "both") else NoFusion
@@ -94,7 +100,7 @@ def build_tagger(
         second_bilstm=tagger.second_bilstm,
         narrow_layer=tagger.narrow_layer,
         tags=tags,
-        dropout=tagger.dropout,
+        dropout=dropout(tagger.dropout),
     )
     if network.names is not None:
         network.names.membership.weight[1:] = torch.from_numpy(vectors["names"])
