@@ -3,14 +3,25 @@
 import shutil
 from pathlib import Path
 
-from nerle.runtime.folder import MANIFEST, Kind
+from nerle.runtime.folder import MANIFEST, Description, Folder, Kind
 from nerle.scoring.metrics import Scores
 
 _BUNDLED = Path(__file__).parent.parent / "src" / "nerle" / "bundled"
+#: `student-small` for a language with spaces, narrowed to fit 2.4 MB.
+WORD_STUDENT = {
+    "vocabulary": {"most_words": 22_000, "most_affixes": 14_000},
+    "vectors.width": 40,
+    "tagger": {"embedding_width": 40, "word_dropout": 0.15},
+    "training.learning_rate": 0.008,
+}
 
 
 def is_made(folder: Path) -> bool:
     return (folder / MANIFEST).exists()
+
+
+def description_of(folder: Folder) -> Description:
+    return Description(**folder.manifest.model_dump(include=set(Description.model_fields)))
 
 
 def bundle(folder: Path, kind: Kind, name: str) -> None:

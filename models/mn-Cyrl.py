@@ -1,11 +1,15 @@
-"""Rebuilds the bundled pretraining for Mongolian in Cyrillic."""
+"""Rebuilds the bundled pretraining and model for Mongolian in Cyrillic, and scores the model.
+
+Each stage that has finished is kept in --work.
+"""
 
 import argparse
 from pathlib import Path
 
-from bundling import bundle, is_made
+from bundling import WORD_STUDENT, bundle, is_made, summary
 
 import nerle
+from nerle.formats import read_texts
 
 # The default recipe, narrowed to fit 5 MB.
 PRETRAINING = {
@@ -21,15 +25,33 @@ PRETRAINING = {
 }
 
 
+def describe_commas(ner: nerle.Recogniser, raw: Path) -> str:
+    """No labelled sentence has a comma, so they can be checked only on raw text."""
+    texts = [document.text for document in read_texts([raw]) if ", " in document.text]
+    names = [entity.text for entities in ner.pipe(texts) for entity in entities]
+    return f"{sum(',' in name for name in names):,} of {len(names):,} entities hold one"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds mn-Cyrl/")
     parser.add_argument("--work", type=Path, default=Path("build/mn-Cyrl"))
     arguments = parser.parse_args()
-    pretraining = arguments.work / "pretraining"
+    data, raw = arguments.data / "mn-Cyrl", arguments.data / "mn-Cyrl/raw.txt.gz"
+    train, dev, test = (data / f"news.{part}.jsonl.gz" for part in ("train", "dev", "test"))
+    pretraining, teacher, student = (arguments.work / name for name in ("pretraining", "teacher", "student"))
     if not is_made(pretraining):
-        nerle.pretrain(arguments.data / "mn-Cyrl/raw.txt.gz", pretraining, settings=PRETRAINING)
+        nerle.pretrain(raw, pretraining, settings=PRETRAINING)
+    if not is_made(teacher):
+        nerle.train(train, teacher, dev=dev, pretrained=pretraining)
+    if not is_made(student):
+        nerle.distill(
+            teacher, student, raw=raw, labelled=train, dev=dev, settings=WORD_STUDENT | {"training.epochs": 7}
+        )
     bundle(pretraining, "pretraining", "mn-Cyrl")
+    bundle(student, "model", "mn-Cyrl")
+    print(f"Test: {summary(nerle.evaluate(test, student))}")
+    print(f"Raw lines with commas: {describe_commas(nerle.load(student), raw)}")
 
 
 if __name__ == "__main__":

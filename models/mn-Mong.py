@@ -4,7 +4,7 @@ import argparse
 import random
 from pathlib import Path
 
-from bundling import bundle, summary
+from bundling import WORD_STUDENT, bundle, is_made, summary
 from mongol.corpus import RAW, build_corpus, labelled_path
 from mongol.pairs import Pairs
 from mongol.real_text import labelled_speech
@@ -15,7 +15,7 @@ from nerle.formats import read_labelled
 
 PRETRAINING_MINUTES = 10
 TRAINING_MINUTES = 4.5
-# The default recipe, narrowed to fit 3.5 MB of pretraining and a model of 4.5 MB.
+# The default recipe, narrowed to fit 3.5 MB.
 PRETRAINING = {
     "pretraining.start_from_bundled": False,
     "vocabulary.raw_min_count": 8,
@@ -32,21 +32,20 @@ TRAINING = {"vocabulary.labelled_min_count": 3, "vocabulary.most_affixes": 2_000
 
 
 def train_model(data: Path, corpus: Path, work: Path) -> None:
-    pretraining = work / "pretraining"
-    nerle.pretrain(corpus / RAW, pretraining, settings=PRETRAINING, minutes=PRETRAINING_MINUTES, overwrite=True)
+    """Each stage that has finished is kept."""
+    pretraining, teacher, raw, dev = work / "pretraining", work / "teacher", corpus / RAW, labelled_path(corpus, "dev")
+    if not is_made(pretraining):
+        nerle.pretrain(raw, pretraining, settings=PRETRAINING, minutes=PRETRAINING_MINUTES)
 
     news = read_labelled(labelled_path(corpus, "train"))
     given_names, draw = list(Pairs.read(data / "mn-Mong").names.values()), random.Random(0)
     renamed = [with_regional_names(document, given_names, draw) for document in news]
-    nerle.train(
-        [*news, *(new for new, old in zip(renamed, news, strict=True) if new != old)],
-        work / "model",
-        dev=labelled_path(corpus, "dev"),
-        pretrained=pretraining,
-        settings=TRAINING,
-        minutes=TRAINING_MINUTES,
-        overwrite=True,
-    )
+    labelled = [*news, *(new for new, old in zip(renamed, news, strict=True) if new != old)]
+    if not is_made(teacher):
+        nerle.train(labelled, teacher, dev=dev, pretrained=pretraining, settings=TRAINING, minutes=TRAINING_MINUTES)
+    if not is_made(work / "model"):
+        settings = WORD_STUDENT | {"training.epochs": 4}
+        nerle.distill(teacher, work / "model", raw=raw, labelled=labelled, dev=dev, settings=settings)
 
 
 def report(data: Path, corpus: Path, model: Path) -> None:

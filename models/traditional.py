@@ -3,9 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
+from bundling import description_of
 from opencc import OpenCC
 
-from nerle.runtime.folder import NETWORK, WEIGHTS, Description, Kind, open_folder, write_folder
+from nerle.runtime.folder import NETWORK, WEIGHTS, Kind, open_folder, write_folder
 from nerle.training.curve import CURVE
 
 # A character this common in simplified text is one in its own right there: 乾 in 乾隆, 著 in 著名.
@@ -21,6 +22,5 @@ def add_traditional_characters(path: Path, kind: Kind) -> None:
         for character in map(chr, range(0x3400, 0xA000)):
             if (simplified := convert(character)) != character and simplified in known and character not in common:
                 variants[character] = simplified
-    description = Description(**folder.manifest.model_dump(include=set(Description.model_fields)))
     files = {name: folder.read(name) for name in (NETWORK, WEIGHTS, CURVE) if name in folder.manifest.checksums}
-    write_folder(path, description, replace(vocabulary, variants=variants), files)
+    write_folder(path, description_of(folder), replace(vocabulary, variants=variants), files)

@@ -1,16 +1,21 @@
 """Rebuilds the bundled Chinese pretraining, `zh` and `zh-tiny`, and scores the two models.
 
-Made for a GPU, where it takes about 35 minutes. Each stage that has finished is kept in --work.
+Made for a GPU, where it takes about 40 minutes. It needs the package opencc.
+Each stage that has finished is kept in --work.
 """
 
 import argparse
 from pathlib import Path
 
 from bundling import bundle, is_made, summary
+from modern_chinese import modernise
+from traditional import add_traditional_characters
 
 import nerle
 
-WIDE_TEACHER = {
+PRETRAINING = {"pretraining.weight_decay": 0.03, "vocabulary.most_phrases": 110_000}
+TEACHER = {"tagger.phrases": False, "tagger.variational_dropout": False}
+WIDE_TEACHER = TEACHER | {
     "tagger.width": 256,
     "tagger.second_bilstm": True,
     "fusion.layers": "mix",
@@ -34,10 +39,8 @@ def main() -> None:
 
     pretraining, plain, wide = work / "pretraining", work / "teacher", work / "wide-teacher"
     if not is_made(pretraining):
-        nerle.pretrain(
-            raw, pretraining, recipe="elmo", settings={"pretraining.weight_decay": 0.03}, minutes=9.2 * slower
-        )
-    for seed, (teacher, settings) in enumerate([(plain, {}), (wide, WIDE_TEACHER)]):
+        nerle.pretrain(raw, pretraining, recipe="elmo", settings=PRETRAINING, minutes=10 * slower)
+    for seed, (teacher, settings) in enumerate([(plain, TEACHER), (wide, WIDE_TEACHER)]):
         if not is_made(teacher):
             nerle.train(
                 train, teacher, dev=dev, pretrained=pretraining, settings=settings, minutes=6 * slower, seed=seed
@@ -54,8 +57,12 @@ def main() -> None:
                 settings=STUDENT,
                 minutes=7.9 * slower,
             )
-        bundle(work / name, "model", name)
-        print(f"{name}: {summary(nerle.evaluate(test, work / name))}")
+        modern = work / f"{name}-modern"
+        modernise(work / name, work / "zh", modern, train=train, dev=dev, raw=raw[0])
+        add_traditional_characters(modern, "model")
+        bundle(modern, "model", name)
+        print(f"{name}: {summary(nerle.evaluate(test, modern))}")
+    add_traditional_characters(pretraining, "pretraining")
     bundle(pretraining, "pretraining", "zh")
 
 

@@ -22,6 +22,7 @@ from nerle.runtime.folder import open_folder
 from nerle.runtime.recogniser import Recogniser
 from nerle.scoring.metrics import score
 from nerle.training.assembly import build_tagger
+from nerle.training.augmentation import with_commas
 from nerle.training.clock import Clock, start_clock
 from nerle.training.corpus import Corpus, prepare_corpus, segments_of
 from nerle.training.dev_set import DevSet
@@ -100,7 +101,8 @@ def distill(
             f"The labelled data has {', '.join(sorted(unknown))}, and the teacher only {', '.join(tag_set.labels)}. "
             "Train the teacher on that data first."
         )
-    gold = Gold.of(documents, tag_set) if documents else None
+    taught = with_commas(documents, seed) if recipe.augmentation.commas else documents
+    gold = Gold.of(taught, tag_set) if documents else None
 
     inputs = {
         "teachers": [each.identity for each in teachers],

@@ -1,5 +1,6 @@
 """`nerle pretrain`: vectors and a bidirectional language model from raw text."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -80,6 +81,8 @@ def run_pretraining(
     output: Path,
 ) -> None:
     """Each stage leaves its result in `workspace`, and is skipped if that is there."""
+    # The softmax's shapes never repeat, and PyTorch would keep gigabytes of code compiled for them.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
     with team().leader_first():
         corpus = prepare_corpus(texts, workspace.path, clock.share(0.15))
         clock = clock.less(_FINISHING_SECONDS)
