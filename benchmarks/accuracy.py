@@ -3,7 +3,7 @@
     python benchmarks/accuracy.py DATA --seeds 1 2 3
 
 Finished runs are kept in --results, so it continues where it stopped, and processes with
-different seeds may share that folder.
+different seeds may share that folder. Name an empty one to repeat the recorded runs.
 """
 
 import argparse
@@ -60,7 +60,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--seeds", type=int, nargs="*", default=[1, 2, 3])
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
-    parser.add_argument("--results", type=Path, default=Path("build/accuracy"))
+    parser.add_argument("--results", type=Path, default=Path(__file__).with_name("results"))
     arguments = parser.parse_args()
     arguments.results.mkdir(parents=True, exist_ok=True)
     for seed in arguments.seeds:
@@ -77,9 +77,11 @@ def main() -> None:
 
     gold = read_labelled(arguments.data / "zh/msra.test.conll.gz")
     print("\n| Model | P | R | F1 | PER | LOC | ORG | Calibration error |\n|---|---|---|---|---|---|---|---|")
+    bundled = {}
     for name in ("zh", "zh-tiny"):
         ner = nerle.load(name)
         scores = nerle.evaluate(gold, ner)
+        bundled[name] = round(100 * scores.f1, 2)
         figures = [
             scores.precision,
             scores.recall,
@@ -89,6 +91,7 @@ def main() -> None:
         print(
             f"| `{name}` | {' | '.join(f'{100 * each:.2f}' for each in figures)} | {calibration_error(ner, gold):.3f} |"
         )
+    write_whole(arguments.results / "bundled.json", json.dumps(bundled).encode())
 
 
 if __name__ == "__main__":

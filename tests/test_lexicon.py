@@ -35,6 +35,27 @@ def read(path):
         ("per.txt", "Byron, Ada\n王明\n", {"PER": ["Byron, Ada", "王明"]}),
         ("a.txt", "东海市\t120\n西山县\t7\n", {None: ["东海市", "西山县"]}),
         ("a.csv", "name\n东海市\n", {None: ["东海市"]}),
+        (
+            "a.txt",
+            "Word\t\tPER\n东海市\tＬＯＣ.\nData\tPER\t\n\tBob PER",
+            {"PER": ["Word", "Data", "Bob"], "LOC": ["东海市"]},
+        ),
+        ("a.txt", "Ada PER\nAcme ORG\n", {"PER": ["Ada"], None: ["Acme"]}),
+        ("PER.txt", "Nguyen Van Loc\nTran Loc\n", {"PER": ["Nguyen Van Loc", "Tran Loc"]}),
+        (
+            "PER.txt",
+            '# staff\n1. Ada\n- "Bob"\n张三、李四\n王明 120 nr',
+            {"PER": ["Ada", "Bob", "张三", "李四", "王明"]},
+        ),
+        ("a.csv", "code,Full name,Type\nP1,Ada Byron,PER\nP2,东海市,LOC\nP3,王明,PER\n", BOTH),
+        ("a.csv", "Q1,Ada Byron,PER\nQ2,东海市,LOC\nQ3,王明,PER\n", BOTH),
+        ("a.csv", "PER,LOC\nAda Byron,东海市\n王明,\n", BOTH),
+        ("a.csv", "entity,text\nPER,Ada Byron\nLOC,东海市\nPER,王明\n", BOTH),
+        ("a.csv", "sentence,name,category,label\nAda left.,Ada,old,PER\n", {"PER": ["Ada"]}),
+        ("a.csv", "A380,LOC\nB52,LOC\n", {"LOC": ["A380", "B52"]}),
+        ("LOC.csv", "Paris\nWashington, D.C.\nLyon\n", {"LOC": ["Paris", "Washington, D.C.", "Lyon"]}),
+        ("LOC.tsv", "Paris, Texas\n", {"LOC": ["Paris, Texas"]}),
+        ("LOC.csv", "Paris,France\nLyon,France\nRome,Italy\n", {"LOC": ["Paris", "Lyon", "Rome"]}),
     ],
 )
 def test_a_list_is_read_as_people_write_it(tmp_path, name, content, expected):
@@ -57,7 +78,7 @@ def test_a_sheets_title_may_be_its_label(tmp_path):
     [
         ("a.txt", "\n", "holds no names"),
         ("a.jsonl", "{}", "text, CSV, TSV or xlsx"),
-        ("a.tsv", "".join(f"name{n}\tabout{n}\n" for n in range(200)), "a.tsv:101: 'about100' makes over 100 lists"),
+        ("a.tsv", "".join(f"name{n}\tabout{n // 2}\n" for n in range(200)), "a.tsv:101: 'about50' makes over 50 lists"),
     ],
 )
 def test_a_bad_list_is_refused(tmp_path, name, content, message):
@@ -71,6 +92,7 @@ def test_a_list_takes_the_label_that_its_names_have():
     places, names = ([e.text for d in documents for e in d.entities if e.label in kept] for kept in (["LOC"], LABELS))
     lists = [NameList("", None, each) for each in (places, names, ["unheard of", "\u200b"])]
     assert [each.label for each in with_labels(lists, documents)] == ["LOC", None, None]
+    assert with_labels([NameList("", None, ["Yahoo! Inc", "Ada"])], documents)[0].names == ["Ada"]
 
 
 def undecidable(count, seed):

@@ -120,6 +120,8 @@ def test_the_class_takes_any_batch_format_and_overwrites_no_column(ner, batch_of
         Tagger(ner)(batch)
     with pytest.raises(NerleError, match="already a column 'body'"):
         Tagger(ner, field="body", output="body")(batch)
+    with pytest.raises(NerleError, match="'text' holds 7, which is not text"):
+        Tagger(ner)(batch_of({"text": [7]}))
 
 
 def test_a_missing_cluster_or_a_single_file_is_one_message(tmp_path):

@@ -95,14 +95,16 @@ def _pretraining(raw: Path, folder: Path, seconds: float) -> tuple[float, float]
     return cost.seconds, open_folder(folder, "pretraining").manifest.results["perplexity"]
 
 
-def _rows(data: Path, work: Path, python: Path) -> Iterator[tuple[str, float, str, float]]:
+def _rows(data: Path, work: Path, python: Path, speeds: dict[str, float]) -> Iterator[tuple[str, float, str, float]]:
     train = read_labelled(data / "zh/msra.train2000.conll.gz")
     texts = list(first_texts(data / "zh/msra.train.conll.gz", 1_000_000))
     job = {"train": as_tagged(train), "texts": texts}
 
     for model, peers in {"zh": ("spacy", "bert", "bert-int8"), "zh-tiny": ("crfsuite",)}.items():
-        ours = apart(_tagging, model, texts)
-        for peer in (run_peer(python, name, **job) for name in peers):
+        speeds[model] = ours = apart(_tagging, model, texts)
+        for name in peers:
+            peer = run_peer(python, name, **job)
+            speeds[name] = peer["tagging"]
             yield f"Tagging with `{model}`", ours, peer["name"], peer["tagging"]
 
     (raw := work / "raw.txt").write_text("\n".join(first_texts(data / "zh/raw-4.txt.xz", _RAW_CHARACTERS)), "utf-8")
@@ -119,6 +121,7 @@ def _rows(data: Path, work: Path, python: Path) -> Iterator[tuple[str, float, st
         ("flair-fused", "it with 2x300 language models", FUSED, work / "pretrained"),
     ):
         peer = run_peer(python, name, **job)
+        speeds[name] = peer["tagging"]
         for precision, note in (("auto", ""), ("float32", ", in float32")):
             ours = apart(_training, train, work / "model", settings | {"training.precision": precision}, pretrained)
             yield f"Training {what}{note}", ours, peer["name"], peer["training"]
@@ -126,5 +129,7 @@ def _rows(data: Path, work: Path, python: Path) -> Iterator[tuple[str, float, st
 
 
 def report(data: Path, work: Path, environment: Path) -> None:
-    rows = ((*row, f"{row[1] / row[3]:.1f}x") for row in _rows(data, work, peers_python(environment)))
+    speeds: dict[str, float] = {}
+    rows = ((*row, f"{row[1] / row[3]:.1f}x") for row in _rows(data, work, peers_python(environment), speeds))
     print_table("Characters a second | nerle | Against | Peer | Ratio", rows)
+    (HERE / "results/speeds.json").write_text(json.dumps({name: round(speed) for name, speed in speeds.items()}))

@@ -11,7 +11,7 @@ from timing.samples import as_lines
 
 _BYTES = 10**9
 # Reading may take 15% of the time, and this leaves enough to read it all.
-_PRETRAINING_MINUTES = 7
+_PRETRAINING_MINUTES = 5
 
 
 def write_gigabyte(data: Path, path: Path) -> None:

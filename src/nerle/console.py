@@ -19,7 +19,7 @@ def printable(text: str) -> str:
 
 
 def keep_quiet() -> None:
-    """For a process whose progress another one reports."""
+    """For a process whose progress and results another one reports."""
     _QUIET.set()
 
 
@@ -43,6 +43,8 @@ def standard_output() -> Iterator[BinaryIO]:
 
 def show(result: str) -> None:
     """Prints in UTF-8 whatever the locale, as files are written."""
+    if _QUIET.is_set():
+        return
     with standard_output() as stream:
         stream.write(f"{result}\n".encode("utf-8", "backslashreplace"))
 

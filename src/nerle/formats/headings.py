@@ -45,8 +45,10 @@ def is_tag(name: str) -> bool:
     return plain(name) in _TAG
 
 
-def is_name(name: str) -> bool:
-    return plain(name) in _NAME or is_token(name) or is_text(name, None)
+def name_rank(name: str) -> int:
+    """How surely a column so headed holds a list's names: 0 for not at all."""
+    is_name = plain(name) in _NAME or bool(re.search(r"(?i:[\s_]name|名称)$", name))
+    return 3 if is_name else 2 if is_token(name) else int(is_text(name, None))
 
 
 def is_kind(name: str) -> bool:

@@ -17,7 +17,9 @@ from nerle.formats import limits
 from nerle.formats.paths import COMPRESSIONS, STANDARD_STREAM, display_name
 from nerle.formats.reading import Reading, ReadOptions, Wanted
 
-LEGACY_ENCODING = Problem("encoding", "files not in Unicode", "read as recognised; --encoding overrides that")
+LEGACY_ENCODING = Problem(
+    "encoding", "files not in Unicode", "read as recognised; --encoding or --raw-encoding overrides that"
+)
 
 _BLOCK = 2**16
 _SAMPLE_BYTES = 2**17

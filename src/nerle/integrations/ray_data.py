@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from nerle.errors import NerleError, require_extra
-from nerle.findings import Findings
+from nerle.findings import Findings, quoted
 from nerle.formats import StrPath
 from nerle.formats.parquet import ENTITIES_TYPE
 from nerle.formats.paths import UNFINISHED_JOB
@@ -25,6 +25,8 @@ from nerle.shards import Shard
 
 _LOCAL = "local"
 _CONNECTING_SECONDS = 10
+# A shard that has killed this many more workers is taken to be the cause.
+_RETRIES = 3
 
 
 class Tagger:
@@ -54,13 +56,20 @@ class Tagger:
             raise NerleError(f"There is no column {self._field!r}. Give field= one of: {', '.join(names)}.")
         if self._output in names:
             raise NerleError(f"There is already a column {self._output!r}. Name a new one with output=.")
-        column = batch[self._field] if is_arrow else pa.array(batch[self._field], from_pandas=True)
-        texts = ("" if text is None else text for text in column.to_pylist())
+        column = batch[self._field].to_pylist() if is_arrow else batch[self._field]
+        texts = [value if isinstance(value, str) else self._null(value) for value in column]
         found = [list(map(asdict, confident(each, self._min_score))) for each in self._recogniser.pipe(texts)]
         if is_arrow:
             return batch.append_column(self._output, pa.array(found, ENTITIES_TYPE))
         entities = np.fromiter(found, object, len(found))
         return batch | {self._output: entities} if isinstance(batch, dict) else batch.assign(**{self._output: entities})
+
+    def _null(self, value: object) -> str:
+        if pa.array([value], from_pandas=True).null_count == 0:
+            raise NerleError(
+                f"The column {self._field!r} holds {quoted(value)}, which is not text. Cast it to strings."
+            )
+        return ""
 
 
 class _ShardWorker:
@@ -79,7 +88,8 @@ class _ShardWorker:
                     f"The worker on {socket.gethostname()} cannot see {self._home / self._output}. "
                     "Put both folders on a file system that every machine mounts at the same path."
                 )
-            os.chdir(self._home)  # so that paths, and the places in messages, are the user's
+            if not (shard.source.is_absolute() and shard.output.is_absolute()):
+                os.chdir(self._home)  # so that paths, and the places in messages, are the user's
             return shard, self._tag(shard)
         except (NerleError, OSError) as error:
             return shard, error
@@ -133,10 +143,17 @@ def tag_on_cluster(
         fn_constructor_args=(tag, Path.cwd(), output),
         batch_size=1,
         num_cpus=cores,
+        max_task_retries=_RETRIES,
         compute=ray.data.ActorPoolStrategy(max_size=len(shards), initial_size=workers, max_tasks_in_flight_per_actor=1),
     )
-    for row in dataset.iter_rows():
-        shard, outcome = pickle.loads(row["outcome"])
-        if isinstance(outcome, Exception):
-            raise outcome
-        yield shard, outcome
+    try:
+        for row in dataset.iter_rows():
+            shard, outcome = pickle.loads(row["outcome"])
+            if isinstance(outcome, Exception):
+                raise outcome
+            yield shard, outcome
+    except ray.exceptions.RayError as error:
+        raise NerleError(
+            f"Ray's workers failed ({str(error).strip().splitlines()[-1]}). Check that every machine has this nerle "
+            "and enough memory, then run the command again: finished shards are kept."
+        ) from None

@@ -1,10 +1,13 @@
 """From an untrained tagger to a scored model folder."""
 
+from dataclasses import replace
+
 from nerle.console import say
 from nerle.evaluation import evaluate
 from nerle.recipes.settings import Recipe, Schedule
 from nerle.runtime.folder import NETWORK, WEIGHTS, Description, record_results, write_folder
 from nerle.runtime.weights import pack_weights
+from nerle.text.phrases import Phrases
 from nerle.training.assembly import weights_of
 from nerle.training.clock import Clock
 from nerle.training.curve import CURVE, curve_points, draw_curve
@@ -37,7 +40,10 @@ def fit_and_export(
     files = {NETWORK: graph, WEIGHTS: weights, CURVE: draw_curve(position, task.score_name)}
     labels, scheme = list(task.learner.tag_set.labels), task.learner.tag_set.scheme
     description = Description(kind="model", labels=labels, scheme=scheme, recipe=recipe.model_dump())
-    write_folder(workspace.result, description, task.learner.vocabulary, files)
+    vocabulary = task.learner.vocabulary
+    if task.network.tokens.phrases is None:
+        vocabulary = replace(vocabulary, phrases=Phrases())
+    write_folder(workspace.result, description, vocabulary, files)
     scores = evaluate(task.dev.documents, workspace.result)
     say(f"Dev F1 of the exported model: {100 * scores.f1:.2f}.")
     curve = curve_points(position)

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from nerle.arrays import Floats, Ints
 from nerle.console import say
 from nerle.document import Document
+from nerle.findings import quoted
 from nerle.formats.name_lists import NameList
 from nerle.text.lookup import Lookup
 from nerle.text.phrases import Phrases, codes_at
@@ -36,7 +37,11 @@ class Lexicon:
         find = Lookup(names.codes)
         for column, each in enumerate(encoded, self.membership.shape[1]):
             membership[find(each.codes[each.lengths > 0]), column] = 1
-        return Lexicon(names, membership)
+        known = self.membership.shape[1]
+        is_new = [
+            all((membership[:, new] != membership[:, :known].T).any(1)) for new in range(known, known + len(lists))
+        ]
+        return Lexicon(names, membership[:, [True] * known + is_new] if known else membership)
 
 
 NO_LEXICON = Lexicon(Phrases(), np.zeros((0, 0), np.float32))
@@ -51,16 +56,22 @@ def with_labels(lists: Sequence[NameList], documents: Sequence[Document]) -> lis
     codes = _encode([text for text, _ in mentions], plain).codes
     labelled = []
     for each in lists:
-        is_listed = np.isin(codes, _encode(each.names, plain).codes)
+        encoded = _encode(each.names, plain)
+        names = [name for name, length in zip(each.names, encoded.lengths, strict=True) if length]
+        if lost := [name for name, length in zip(each.names, encoded.lengths, strict=True) if not length]:
+            say(f"Warning: {len(lost):,} names are blank or hold the end of a sentence, such as {lost[0]!r}; left out.")
+        if not names:
+            continue
+        is_listed = np.isin(codes, encoded.codes)
         votes = Counter(label for (_, label), listed in zip(mentions, is_listed, strict=True) if listed)
         label = each.label
         for likeliest, count in votes.most_common(1) if label is None else ():
             label = likeliest if count >= max(_FEWEST_VOTES, _MAJORITY * votes.total()) else None
-        use = f"features and mentions of {label}" if label else "features only"
-        say(f"{each.title}: {len(each.names):,} names, {votes.total():,} of them labelled in the data, used as {use}.")
+        use = f"used as features and mentions of {label}" if label else "used as features only"
+        say(f"{each.title}: {len(names):,} names, such as {quoted(names[0])}; {votes.total():,} labelled; {use}.")
         if not (label or votes):
             say("Warning: nothing shows what those names are. Put a label after a tab on each line, or label a few.")
-        labelled.append(replace(each, label=label))
+        labelled.append(NameList(each.title, label, names))
     return labelled
 
 

@@ -12,9 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from nerle.arrays import Floats, Ints
-from nerle.text.keys import Shape
+from nerle.text.keys import Shape, shape
 from nerle.text.lookup import Lookup
-from nerle.text.phrases import Phrases, codes_at
+from nerle.text.phrases import Phrases, codes_at, key_code
 from nerle.text.vocabulary import RESERVED, Vocabulary, pack, unpack
 
 #: More text is not read, so that memory is bounded.
@@ -43,11 +43,13 @@ def mine_phrases(
     stream: Ints, vocabulary: Vocabulary, *, most: int, width: int, generator: np.random.Generator
 ) -> tuple[Phrases, Floats]:
     """The commonest words of a stream of key ids, and a vector for each."""
-    words = vocabulary.describe(["", "", *vocabulary.keys])
-    is_letter = (words.shapes == Shape.UNCASED) | (np.array(["", "", *vocabulary.keys]) == "·")
+    keys = [*[""] * RESERVED, *vocabulary.keys]
+    key_codes = np.frombuffer(b"".join(map(key_code, keys)), "<u8")
+    # The dot joins the parts of a foreign name.
+    is_letter = np.array([key == "·" or (key != "" and shape(key) == Shape.UNCASED) for key in keys])
     stream = np.pad(stream, 4 * _LONGEST)
-    phrases = _choose(np.where(is_letter[stream], stream, 0), words.codes, most)
-    ids, contexts = _uses(stream, words.codes, phrases)
+    phrases = _choose(np.where(is_letter[stream], stream, 0), key_codes, most)
+    ids, contexts = _uses(stream, key_codes, phrases)
     counts = np.bincount(ids, minlength=len(phrases))
     if not (is_used := counts >= _FEWEST_USES - 1).any():
         return Phrases(), np.zeros((0, width), np.float32)

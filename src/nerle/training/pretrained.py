@@ -23,7 +23,7 @@ from nerle.training.vectors import standardised
 VECTORS, LANGUAGE_MODEL, PREDICTORS = "vectors.", "language_model.", "predictors."
 # The language model's bigram table is the bigram vectors, frozen, so it is stored once.
 _FROZEN_BIGRAMS = LANGUAGE_MODEL + "bigrams.weight"
-_FIXED_BY_VECTORS = ("text.fold_case", "vectors.width", "vectors.bigram_width")
+_FIXED_BY_VECTORS = ("text.fold_case", "vectors.width", "vectors.bigram_width", "vectors.phrase_width")
 _FIXED_BY_LANGUAGE_MODEL = ("layers", "width", "embedding_width", "softmax_width", "residual", "tied", "bigrams")
 
 

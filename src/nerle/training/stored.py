@@ -58,7 +58,9 @@ class StoredTagger:
             bigrams = self.weights.get(f"{_LANGUAGE_MODEL}bigrams.weight")
             vectors = {} if bigrams is None else {"bigrams": bigrams}
             language_model = build_language_model(recipe.language_model, known, vectors, directions)
-        tables = {"names": lexicon.membership} | ({"phrases": self.weights[_PHRASES][1:]} if vocabulary.phrases else {})
+        tables = {"names": lexicon.membership} | (
+            {"phrases": self.weights[_PHRASES][1:]} if _PHRASES in self.weights else {}
+        )
         network = build_tagger(recipe, vocabulary, len(tag_set.tags), tables, language_model)
         weights = weights_of(network)
         for name, stored in self.weights.items():

@@ -16,6 +16,7 @@ import torch
 from torch import Tensor, distributed
 
 from nerle.console import keep_quiet
+from nerle.errors import NerleError
 
 # The others wait while the leader reads the raw text and learns vectors. If one dies, torchrun stops them all.
 _PATIENCE = timedelta(days=1)
@@ -32,7 +33,10 @@ class Team:
 
     def wait(self) -> None:
         if self.size > 1:
-            distributed.barrier()
+            try:
+                distributed.barrier()
+            except RuntimeError:
+                raise NerleError("Another process of this run has stopped. Its own message gives the cause.") from None
 
     @contextmanager
     def leader_first(self) -> Iterator[None]:

@@ -22,7 +22,6 @@ from nerle.recipes.settings import Recipe
 from nerle.runtime.folder import INNER_FOLDER, MANIFEST
 from nerle.runtime.recogniser import Recogniser, load
 from nerle.text.counting import with_bigrams, with_words
-from nerle.text.phrases import Phrases
 from nerle.text.tokens import Tokens
 from nerle.text.vocabulary import Vocabulary
 from nerle.training.assembly import build_tagger, fused_directions
@@ -83,8 +82,6 @@ def train(
     texts = [document.text for document in documents]
     unit, labels = unit_of(texts), sorted(labels_in(documents))
 
-    lists = with_labels(read_name_lists(paths_of(lexicon), labels, raw_options and raw_options.encoding), documents)
-
     start = earlier = None
     rehearsed: list[Document] = []
     if start_from is None:
@@ -102,6 +99,7 @@ def train(
         if rehearsed and not resolved.training.epochs and minutes is None:
             resolved = resolved.changed({"training": {"epochs": REHEARSAL_EPOCHS}})
         labels = list(dict.fromkeys([*earlier.tag_set.labels, *labels]))
+    lists = with_labels(read_name_lists(paths_of(lexicon), labels, raw_options and raw_options.encoding), documents)
     tag_set = TagSet(labels, resolved.tagger.scheme)
     taught = with_commas(documents, seed) if resolved.augmentation.commas else documents
     renamed = with_listed_names(taught, lists, seed) if resolved.augmentation.listed_names else []
@@ -167,7 +165,5 @@ def _untrained(
     language_model = start.language_model(recipe, directions) if start and directions else None
     if not recipe.tagger.bigram_width and (language_model is None or language_model.bigrams is None):
         vocabulary = replace(vocabulary, bigrams=vocabulary.bigrams[:0])
-    if not recipe.tagger.phrases:
-        vocabulary = replace(vocabulary, phrases=Phrases())
     vectors = (start.vectors if start else {}) | {"names": lexicon.membership}
     return vocabulary, build_tagger(recipe, vocabulary, len(tag_set.tags), vectors, language_model)

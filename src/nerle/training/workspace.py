@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -62,6 +63,9 @@ def open_workspace(output: Path, inputs: dict[str, Any], clock: Clock, *, overwr
     """Starts a run, or continues the one with the same `inputs`, and publishes its result at the end."""
     identity = {name: hashlib.sha256(repr(value).encode()).hexdigest() for name, value in inputs.items()}
     path, is_new = output / UNFINISHED, not output.exists()
+    team().wait()
+    if team().agree(checksum := zlib.crc32(repr(identity).encode())) != checksum:
+        raise NerleError("This process's data or settings are not the first one's. Give every machine the same files.")
     if not team().leads:
         team().wait()
         yield Workspace(path, clock, identity)
