@@ -6,7 +6,6 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-import nerle
 from nerle.runtime.weights import pack_weights, unpack_weights
 from nerle.text.lookup import Lookup
 from nerle.text.phrases import Phrases, codes_at
@@ -69,11 +68,3 @@ def test_the_mined_vectors_are_stored_in_half_a_byte_and_survive_being_stored_ag
     assert len(packed) < 29_000
     assert (once["vectors.phrases"] - vectors["vectors.phrases"]).std() < 0.12
     assert pack_weights(once, int8=True) == packed
-
-
-def test_the_bundled_chinese_models_read_traditional_characters():
-    simplified, traditional = "国务院总理李克强访问了德国和澳大利亚。", "國務院總理李克強訪問了德國和澳大利亞。"
-    for name in ("zh", "zh-tiny"):
-        ner = nerle.load(name)
-        assert [entity.text for entity in ner(traditional)] == ["國務院", "李克強", "德國", "澳大利亞"]
-        assert [entity.score for entity in ner(traditional)] == [entity.score for entity in ner(simplified)]

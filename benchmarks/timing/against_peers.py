@@ -116,14 +116,15 @@ def _rows(data: Path, work: Path, python: Path, speeds: dict[str, float]) -> Ite
     what = f"Pretraining, to a perplexity of {perplexity:.0f} (Flair's: {peer['perplexity']:.0f})"
     yield what, _RAW_CHARACTERS / seconds, peer["name"], _RAW_CHARACTERS / peer["seconds"]
 
-    for name, what, settings, pretrained in (
-        ("flair", "a 300-wide BiLSTM-CRF", {}, "none"),
-        ("flair-fused", "it with 2x300 language models", FUSED, work / "pretrained"),
+    for name, what, settings, pretrained, precisions in (
+        ("flair", "a 300-wide BiLSTM-CRF", {}, "none", ("auto", "float32")),
+        ("flair-fused", "it with 2x300 language models", FUSED, work / "pretrained", ("auto",)),
     ):
         peer = run_peer(python, name, **job)
         speeds[name] = peer["tagging"]
-        for precision, note in (("auto", ""), ("float32", ", in float32")):
+        for precision in precisions:
             ours = apart(_training, train, work / "model", settings | {"training.precision": precision}, pretrained)
+            note = "" if precision == "auto" else f", in {precision}"
             yield f"Training {what}{note}", ours, peer["name"], peer["training"]
         yield "Tagging with that", apart(_tagging, work / "model", texts[:3_000]), peer["name"], peer["tagging"]
 

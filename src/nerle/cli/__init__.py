@@ -1,5 +1,6 @@
 """The `nerle` command. Each command imports what it needs when it runs, so that start-up is quick."""
 
+import gc
 import os
 import sys
 
@@ -24,6 +25,10 @@ for module in (tag, training, distill, evaluate, data, suggest, serve, research)
 def main() -> None:
     # nerle's threads do not go through BLAS, whose idle ones would spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Between batches the network's threads need Python briefly, and would wait while this one reads and writes.
+    sys.setswitchinterval(0.0003)
+    # Records hold no cycles, and looking for some after every few hundred objects takes a twentieth of the time.
+    gc.set_threshold(50_000)
     try:
         app(prog_name="nerle")
     except NerleError as error:

@@ -139,7 +139,7 @@ def tag_on_cluster(
     items = [{"shard": pickle.dumps(shard)} for shard in sorted(shards, key=lambda s: -s.source.stat().st_size)]
     workers = max(1, min(len(shards), int(ray.available_resources().get("CPU", 0) // cores)))
     dataset = ray.data.from_items(items, override_num_blocks=len(items)).map_batches(
-        _ShardWorker,  # type: ignore[arg-type]
+        _ShardWorker,
         fn_constructor_args=(tag, Path.cwd(), output),
         batch_size=1,
         num_cpus=cores,

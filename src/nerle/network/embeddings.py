@@ -100,7 +100,8 @@ class NameFeatures(nn.Module):
     def forward(self, ids: Tensor) -> Tensor:
         if self.training:
             ids = ids * keep_mask(ids.shape[-1:], self.dropout, ids.device)
-        return self.membership(ids).permute(1, 2, 0, 3).flatten(2) @ self.weight.flatten(0, 1)
+        lists: Tensor = self.membership(ids)
+        return lists.permute(1, 2, 0, 3).flatten(2) @ self.weight.flatten(0, 1)
 
 
 class TokenInput(nn.Module):

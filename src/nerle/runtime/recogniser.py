@@ -11,8 +11,6 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import onnxruntime
-
 from nerle.arrays import Floats, Ints
 from nerle.atomic import write_whole
 from nerle.cores import usable_cores
@@ -21,6 +19,7 @@ from nerle.document import Entity
 from nerle.document.tags import TagSet
 from nerle.errors import NerleError
 from nerle.runtime.crf import Crf
+from nerle.runtime.engine import open_session
 from nerle.runtime.folder import MANIFEST, NETWORK, Folder, open_folder
 from nerle.runtime.tagging import TaggingJob
 from nerle.text.tokens import chunked
@@ -59,7 +58,7 @@ class Recogniser:
         self.crf = Crf(TagSet(self.labels, folder.manifest.scheme))
         self._weights = folder.weights()  # ONNX Runtime may read these arrays in place
         self.transitions = self._weights["transitions"]
-        self._session = _open_session(folder.read(NETWORK), self._weights)
+        self._session = open_session(folder.read(NETWORK), self._weights)
         self._input_names = [argument.name for argument in self._session.get_inputs()]
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -111,18 +110,6 @@ class Recogniser:
 
     def _stitched(self, job: TaggingJob, outputs: Iterable[Floats]) -> tuple[TaggingJob, Floats]:
         return job, job.stitch(outputs, len(self.transitions) - 1)
-
-
-def _open_session(graph: bytes, weights: dict[str, Floats]) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    # An LSTM's steps are too small to share between cores; whole batches run side by side instead.
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    # The graph names its weights and holds none, so one file serves tagging and further training.
-    names = [name for name in weights if name != "transitions"]
-    values = [onnxruntime.OrtValue.ortvalue_from_numpy(weights[name]) for name in names]
-    options.add_external_initializers(names, values)
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def load(model: str | os.PathLike[str], *, threads: int | None = None) -> Recogniser:

@@ -60,7 +60,7 @@ class Phrases:
             places = np.nonzero(phrases >= 0)
             matched = phrases[places] + 1
             for part, step in ((FIRST, 0), *((INNER, step) for step in range(1, length - 1)), (LAST, length - 1)):
-                found[part, places[0] + step, *places[1:]] = matched
+                found[part, step:][places] = matched
         return found
 
     @cached_property

@@ -19,7 +19,8 @@ _BETWEEN_NAMES, _BETWEEN_WORDS = 0.8, 0.1
 
 def with_listed_names(documents: Sequence[Document], lists: Sequence[NameList], seed: int) -> list[Document]:
     """A copy of each document that has a label of the lists', with names from them in place of those entities."""
-    draw, pools = random.Random(seed), defaultdict(list)
+    draw = random.Random(seed)
+    pools: dict[str | None, list[str]] = defaultdict(list)
     for each in lists:
         pools[each.label] += each.names
     return [

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from pydantic import JsonValue
 
+from nerle.arrays import Floats
 from nerle.console import say
 from nerle.errors import NerleError
 from nerle.formats import ReadOptions, StrPath
@@ -118,7 +119,7 @@ def pretrain_vectors(corpus: Corpus, recipe: Recipe, workspace: Workspace, clock
     if not (folder / MANIFEST).exists():
         vocabulary = _vocabulary(corpus, recipe, seed)
         say(f"Learning vectors for {len(vocabulary.keys):,} tokens and {len(vocabulary.bigrams):,} bigrams.")
-        mined = {}
+        mined: dict[str, Floats] = {}
         if recipe.vocabulary.most_phrases:
             vocabulary, mined = with_mined_phrases(corpus, vocabulary, recipe, clock.share(0.35), seed)
         vectors = learn_vectors(corpus, vocabulary, recipe.vectors, workspace.path, clock, seed) | mined

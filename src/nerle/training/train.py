@@ -99,7 +99,7 @@ def train(
         if rehearsed and not resolved.training.epochs and minutes is None:
             resolved = resolved.changed({"training": {"epochs": REHEARSAL_EPOCHS}})
         labels = list(dict.fromkeys([*earlier.tag_set.labels, *labels]))
-    lists = with_labels(read_name_lists(paths_of(lexicon), labels, raw_options and raw_options.encoding), documents)
+    lists = with_labels(read_name_lists(paths_of(lexicon), labels, (raw_options or ReadOptions()).encoding), documents)
     tag_set = TagSet(labels, resolved.tagger.scheme)
     taught = with_commas(documents, seed) if resolved.augmentation.commas else documents
     renamed = with_listed_names(taught, lists, seed) if resolved.augmentation.listed_names else []
