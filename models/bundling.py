@@ -1,9 +1,8 @@
 """What the scripts that rebuild the bundled weights share."""
 
-import shutil
 from pathlib import Path
 
-from nerle.runtime.folder import MANIFEST, Description, Folder, Kind
+from nerle.runtime.folder import MANIFEST, NETWORK, WEIGHTS, Description, Folder, Kind, open_folder, write_folder
 from nerle.scoring.metrics import Scores
 
 _BUNDLED = Path(__file__).parent.parent / "src" / "nerle" / "bundled"
@@ -25,8 +24,10 @@ def description_of(folder: Folder) -> Description:
 
 
 def bundle(folder: Path, kind: Kind, name: str) -> None:
-    """Copies over the old files, so that the card beside them stays."""
-    shutil.copytree(folder, _BUNDLED / kind / name, dirs_exist_ok=True)
+    """Writes over the old files, so that the card beside them stays. The curve's picture is not worth its room."""
+    made = open_folder(folder, kind)
+    files = {file: made.read(file) for file in (NETWORK, WEIGHTS) if file in made.manifest.checksums}
+    write_folder(_BUNDLED / kind / name, description_of(made), made.vocabulary(), files)
 
 
 def summary(scores: Scores) -> str:

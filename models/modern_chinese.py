@@ -15,7 +15,6 @@ from nerle.formats.name_lists import NameList
 from nerle.runtime.folder import NETWORK, WEIGHTS, open_folder, record_results, write_folder
 from nerle.runtime.weights import pack_weights
 from nerle.training.augmentation import with_listed_names
-from nerle.training.curve import CURVE
 
 # Each is a name wherever it stands, which rules out 苹果 and 小米.
 MODERN = {
@@ -80,6 +79,6 @@ def modernise(student: Path, teacher: Path, output: Path, *, train: Path, dev: P
     before, after = (open_folder(path, "model") for path in (student, tuned))
     old, new = before.weights(), after.weights()
     mixed = {name: (old[name] + new[name]) / 2 for name in old}
-    files = {NETWORK: after.read(NETWORK), WEIGHTS: pack_weights(mixed, int8=True), CURVE: before.read(CURVE)}
+    files = {NETWORK: after.read(NETWORK), WEIGHTS: pack_weights(mixed, int8=True)}
     write_folder(output, description_of(before), before.vocabulary(), files)
     record_results(output, before.manifest.results | {"dev": nerle.evaluate(dev, output).as_dict()})
