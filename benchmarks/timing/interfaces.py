@@ -31,12 +31,13 @@ SENTENCE = "国务院总理李克强十日上午在北京人民大会堂会见�
 
 
 def piped(model: str, file: Path, characters: int, *, huge: bool = False, threads: int | None = None) -> Cost:
+    """For short texts, the best of three passes."""
     texts = list(first_texts(file, characters))
     ner = nerle.load(model, threads=threads)
     deque(ner.pipe(texts[-500:]), 0)
     if huge:
         texts = [" ".join(texts[part::2]) for part in range(2)]
-    return cost_of(lambda: deque(ner.pipe(texts), 0))
+    return min(cost_of(lambda: deque(ner.pipe(texts), 0)) for _ in range(1 if huge else 3))
 
 
 def _huge(*arguments: object) -> Cost:

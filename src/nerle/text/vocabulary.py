@@ -68,6 +68,9 @@ class Vocabulary:
             codes=np.ascontiguousarray(table[:, -2:]).view("<u8")[:, 0],
         )
 
+    def codes_by_id(self) -> Ints:
+        return np.frombuffer(b"".join(map(key_code, [*[""] * RESERVED, *self.keys])), "<u8")
+
     def bigram_ids(self, left: Ints, right: Ints) -> Ints:
         return self._bigram_lookup(pack(left, right)) + RESERVED  # and -1, not found, becomes UNKNOWN
 

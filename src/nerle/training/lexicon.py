@@ -28,7 +28,7 @@ class Lexicon:
 
     def with_lists(self, lists: Sequence[NameList], vocabulary: Vocabulary) -> "Lexicon":
         """The names and lists that are here already keep their places."""
-        encoded = [_encode(each.names, vocabulary) for each in lists]
+        encoded = [encode_names(each.names, vocabulary) for each in lists]
         codes = np.concatenate([self.names.codes, *(each.codes[each.lengths > 0] for each in encoded)])
         lengths = np.concatenate([self.names.lengths, *(each.lengths[each.lengths > 0] for each in encoded)])
         firsts = np.sort(np.unique(codes, return_index=True)[1])
@@ -53,10 +53,10 @@ def with_labels(lists: Sequence[NameList], documents: Sequence[Document]) -> lis
         return []
     plain = Vocabulary(fold_case=True)
     mentions = sorted({(entity.text, entity.label) for document in documents for entity in document.entities})
-    codes = _encode([text for text, _ in mentions], plain).codes
+    codes = encode_names([text for text, _ in mentions], plain).codes
     labelled = []
     for each in lists:
-        encoded = _encode(each.names, plain)
+        encoded = encode_names(each.names, plain)
         names = [name for name, length in zip(each.names, encoded.lengths, strict=True) if length]
         if lost := [name for name, length in zip(each.names, encoded.lengths, strict=True) if not length]:
             say(f"Warning: {len(lost):,} names are blank or hold the end of a sentence, such as {lost[0]!r}; left out.")
@@ -75,7 +75,7 @@ def with_labels(lists: Sequence[NameList], documents: Sequence[Document]) -> lis
     return labelled
 
 
-def _encode(names: Sequence[str], vocabulary: Vocabulary) -> Phrases:
+def encode_names(names: Sequence[str], vocabulary: Vocabulary) -> Phrases:
     """A name with no tokens, or one that the end of a sentence would cut, has length 0."""
     codes: list[Ints] = [np.empty(0, np.uint64)]
     lengths: list[Ints] = [np.empty(0, np.int64)]

@@ -14,7 +14,7 @@ from scipy import sparse
 from nerle.arrays import Floats, Ints
 from nerle.text.keys import Shape, shape
 from nerle.text.lookup import Lookup
-from nerle.text.phrases import Phrases, codes_at, key_code
+from nerle.text.phrases import Phrases, codes_at
 from nerle.text.vocabulary import RESERVED, Vocabulary, pack, unpack
 
 #: More text is not read, so that memory is bounded.
@@ -43,8 +43,7 @@ def mine_phrases(
     stream: Ints, vocabulary: Vocabulary, *, most: int, width: int, generator: np.random.Generator
 ) -> tuple[Phrases, Floats]:
     """The commonest words of a stream of key ids, and a vector for each."""
-    keys = [*[""] * RESERVED, *vocabulary.keys]
-    key_codes = np.frombuffer(b"".join(map(key_code, keys)), "<u8")
+    keys, key_codes = [*[""] * RESERVED, *vocabulary.keys], vocabulary.codes_by_id()
     # The dot joins the parts of a foreign name.
     is_letter = np.array([key == "·" or (key != "" and shape(key) == Shape.UNCASED) for key in keys])
     stream = np.pad(stream, 4 * _LONGEST)

@@ -83,7 +83,8 @@ def run_pretraining(
 ) -> None:
     """Each stage leaves its result in `workspace`, and is skipped if that is there."""
     # The softmax's shapes never repeat, and PyTorch would keep gigabytes of code compiled for them.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "64")
     with team().leader_first():
         corpus = prepare_corpus(texts, workspace.path, clock.share(0.15))
         clock = clock.less(_FINISHING_SECONDS)

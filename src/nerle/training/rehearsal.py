@@ -14,6 +14,7 @@ from nerle.document import Document
 from nerle.runtime.recogniser import Recogniser
 from nerle.text.vocabulary import BOUNDARY, RESERVED, Vocabulary, unpack
 from nerle.training.gold import labels_in
+from nerle.training.lexicon import encode_names
 
 _BABBLED_TOKENS, _LINE_TOKENS = 240_000, 40
 _GOLD_SHARE = 0.7
@@ -31,7 +32,8 @@ def rehearse(
     say(f"The data does not mark {', '.join(unmarked)}: the model's own predictions stand in for those labels.")
     documents, dev = _filled_in(documents, model, marked), _filled_in(dev, model, marked | labels_in(dev))
     size = min(_BABBLED_TOKENS, 100 * len(model.vocabulary.keys))
-    babble = _filled_in([Document(text) for text in _babble(model.vocabulary, size, seed)], model, set())
+    mentions = sorted({e.text for document in documents for e in document.entities if e.label in marked})
+    babble = _filled_in([Document(text) for text in _babble(model.vocabulary, size, mentions, seed)], model, set())
     repeats = _GOLD_SHARE * _characters(babble) / _characters(documents)
     return documents, dev, [*babble, *documents * int(repeats)]
 
@@ -52,7 +54,7 @@ def _filled_in(documents: Sequence[Document], model: Recogniser, marked: set[str
     return filled
 
 
-def _babble(vocabulary: Vocabulary, tokens: int, seed: int) -> list[str]:
+def _babble(vocabulary: Vocabulary, tokens: int, avoided: Sequence[str], seed: int) -> list[str]:
     """Random walks over the bigrams or, where there are none, random words. Both lists run from common to rare."""
     generator, shape = np.random.default_rng(seed), (_LINE_TOKENS, tokens // _LINE_TOKENS)
     words = [*["\n"] * RESERVED, *vocabulary.keys]
@@ -68,6 +70,8 @@ def _babble(vocabulary: Vocabulary, tokens: int, seed: int) -> list[str]:
             ]
     else:
         ids = RESERVED - 1 + np.exp(generator.uniform(0, np.log(len(vocabulary.keys)), shape)).astype(np.int64)
+    # The model's predictions for the names being taught would contradict their labels.
+    ids[encode_names(avoided, vocabulary).longest(vocabulary.codes_by_id()[ids]).any(0)] = BOUNDARY
     # Keys have lost their capitals, without which a cased script has no names.
     is_capital = generator.random(shape) < 0.2
     return [
