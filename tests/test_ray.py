@@ -80,6 +80,7 @@ def test_with_a_worker_killed_midway_every_row_comes_out_once_as_from_one_proces
         os.kill(worker, signal.SIGKILL)
         said = job.communicate(timeout=240)[1]
     assert job.returncode == 0, said
+    assert "Warning" not in said
     assert said.endswith(
         "written to out: 4. Skipped as already finished: 0. Rejected records: 2, listed in out.jsonl.\n"
     )

@@ -25,8 +25,8 @@ from nerle.shards import Shard
 
 _LOCAL = "local"
 _CONNECTING_SECONDS = 10
-# A shard that has killed this many more workers is taken to be the cause.
-_RETRIES = 3
+# Ray tries a shard for ever. One on which this many workers have died is taken to be the cause.
+_MOST_DEATHS = 3
 
 
 class Tagger:
@@ -90,9 +90,20 @@ class _ShardWorker:
                 )
             if not (shard.source.is_absolute() and shard.output.is_absolute()):
                 os.chdir(self._home)  # so that paths, and the places in messages, are the user's
-            return shard, self._tag(shard)
+            attempts = _attempts_file(shard)
+            with attempts.open("ab") as file:
+                if file.tell() >= _MOST_DEATHS:
+                    raise NerleError(f"{_MOST_DEATHS} workers have died on {shard.source}. Give them more memory.")
+                file.write(b".")
+            findings = self._tag(shard)
+            attempts.unlink()
+            return shard, findings
         except (NerleError, OSError) as error:
             return shard, error
+
+
+def _attempts_file(shard: Shard) -> Path:
+    return shard.receipt.with_suffix(".attempts")
 
 
 @contextmanager
@@ -135,6 +146,8 @@ def tag_on_cluster(
         raise NerleError(f"No machine of the cluster has {cores} cores for one worker. Lower --threads.")
     ray.data.DataContext.get_current().enable_progress_bars = False
     logging.getLogger("ray.data").setLevel(logging.ERROR)
+    for shard in shards:
+        _attempts_file(shard).unlink(missing_ok=True)
     # The largest first, so that no worker is left with a long one at the end.
     items = [{"shard": pickle.dumps(shard)} for shard in sorted(shards, key=lambda s: -s.source.stat().st_size)]
     workers = max(1, min(len(shards), int(ray.available_resources().get("CPU", 0) // cores)))
@@ -143,7 +156,6 @@ def tag_on_cluster(
         fn_constructor_args=(tag, Path.cwd(), output),
         batch_size=1,
         num_cpus=cores,
-        max_task_retries=_RETRIES,
         compute=ray.data.ActorPoolStrategy(max_size=len(shards), initial_size=workers, max_tasks_in_flight_per_actor=1),
     )
     try:
