@@ -44,6 +44,20 @@ def test_the_command_takes_gold_data_and_shows_both_models(model_folder, raw_fil
     assert "dev F1" in header and teacher.endswith(str(model_folder)) and float(student.split()[0]) > 80
 
 
+def test_a_student_goes_on_from_an_earlier_one(model_folder, raw_file, tmp_path):
+    first = nerle.distill(model_folder, tmp_path / "first", raw=raw_file, size="tiny", settings=QUICK)
+    # Too low a rate to learn anything from nothing.
+    settings = {"training.epochs": 1, "training.learning_rate": 1e-4}
+    second = nerle.distill(
+        model_folder, tmp_path / "second", raw=raw_file, start_from=tmp_path / "first", settings=settings
+    )
+    assert second.comparison[-1].f1 > first.comparison[-1].f1 - 0.02 > 0.9
+    assert second.comparison[-1].stored_bytes == pytest.approx(first.comparison[-1].stored_bytes, rel=0.05)
+    for start, message in ((model_folder, "is no student"), ("zh-tiny", "different labels")):
+        with pytest.raises(NerleError, match=message):
+            nerle.distill(model_folder, tmp_path / "third", raw=raw_file, start_from=start)
+
+
 def test_teachers_must_agree_on_labels(model_folder, raw_file, tmp_path):
     with pytest.raises(NerleError, match="different labels"):
         nerle.distill([model_folder, "zh-tiny"], tmp_path / "student", raw=raw_file)

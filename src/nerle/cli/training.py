@@ -71,6 +71,10 @@ def pretrain(
     raw: Annotated[list[Path], Argument(help="Files or folders of raw text.")],
     output: Output,
     start_from: Annotated[str | None, Option("--from", metavar="FOLDER", help="Go on from this pretraining.")] = None,
+    teacher: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="A Hugging Face model, such as a BERT, for a small encoder to imitate."),
+    ] = None,
     recipe: RecipeName = "default",
     settings: Settings = None,
     minutes: Minutes = None,
@@ -91,6 +95,7 @@ def pretrain(
         raw,
         output,
         start_from=start_from,
+        teacher=teacher,
         recipe=recipe,
         settings=parse_overrides(settings or ()),
         minutes=minutes_left(minutes),

@@ -6,6 +6,7 @@ from torch import Tensor
 
 PADDING = 0
 UNKNOWN = 1
+PHRASE_PARTS = 3
 
 
 class Batch(NamedTuple):

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nerle.network.batch import PADDING, UNKNOWN, Batch
+from nerle.network.batch import PADDING, PHRASE_PARTS, UNKNOWN, Batch
 from nerle.network.dropout import keep_mask
 from nerle.network.recurrent import BiLstm
 
@@ -72,16 +72,18 @@ class CharacterEncoder(nn.Module):
 
 
 class PhraseVectors(nn.Module):
-    """The frozen vectors of the phrases that a token begins, is inside and ends: [part, time, piece, width]."""
+    """The vectors of the phrases that a token begins, is inside and ends: [part, time, piece, width]. Made frozen."""
 
-    def __init__(self, *, phrases: int, width: int) -> None:
+    sparse = True
+
+    def __init__(self, vectors: Tensor) -> None:
         super().__init__()
-        self.width = width
+        self.width = vectors.shape[1]
         #: Row 0, for no phrase, stays zero.
-        self.weight = nn.Parameter(torch.zeros(phrases + 1, width), requires_grad=False)
+        self.weight = nn.Parameter(functional.pad(vectors, (0, 0, 1, 0)), requires_grad=False)
 
     def forward(self, ids: Tensor) -> Tensor:
-        return functional.embedding(ids, self.weight)
+        return functional.embedding(ids, self.weight, padding_idx=0, sparse=self.sparse)
 
 
 class NameFeatures(nn.Module):
@@ -91,10 +93,10 @@ class NameFeatures(nn.Module):
     no names, or the tagger would learn to find nothing that the lists lack.
     """
 
-    def __init__(self, *, names: int, lists: int, width: int, dropout: float) -> None:
+    def __init__(self, *, membership: Tensor, width: int, dropout: float) -> None:
         super().__init__()
-        self.membership = PhraseVectors(phrases=names, width=lists)
-        self.weight = nn.Parameter(torch.zeros(3, lists, width))
+        self.membership = PhraseVectors(membership)
+        self.weight = nn.Parameter(torch.zeros(PHRASE_PARTS, self.membership.width, width))
         self.dropout = dropout
 
     def forward(self, ids: Tensor) -> Tensor:
@@ -117,7 +119,7 @@ class TokenInput(nn.Module):
     ) -> None:
         super().__init__()
         self.words, self.characters, self.bigrams, self.phrases = words, characters, bigrams, phrases
-        parts = (words, characters, bigrams, bigrams, phrases, phrases, phrases)
+        parts = (words, characters, bigrams, bigrams, *[phrases] * PHRASE_PARTS)
         self.width = sum(part.width for part in parts if part is not None)
 
     def forward(self, batch: Batch) -> list[Tensor]:

@@ -8,7 +8,11 @@ from torch.nn import functional
 
 from nerle.network.batch import Batch
 from nerle.network.dropout import Dropout
+from nerle.network.encoder import Encoder
 from nerle.network.language_model import LanguageModel
+
+# The encoder's output is narrower than the states beside it and tells more, so it is made to weigh more.
+_ENCODER, _BESIDE_ENCODER = 2.0, 0.5
 
 
 def repeat_to(vectors: Tensor, width: int) -> Tensor:
@@ -17,29 +21,43 @@ def repeat_to(vectors: Tensor, width: int) -> Tensor:
 
 
 class FrozenStates(nn.Module):
-    """The language model's layers, its directions side by side: [layer, time, piece, width].
+    """The language model's layers, its directions side by side, then the encoder's output: [layer, time, piece, width].
 
     Nothing here is trained, so a token's states need computing only once.
     """
 
-    def __init__(self, model: LanguageModel, *, layers: Literal["top", "mix"], layer_norm: bool) -> None:
+    def __init__(
+        self, model: LanguageModel, *, layers: Literal["top", "mix"], layer_norm: bool, encoder: Encoder | None = None
+    ) -> None:
         super().__init__()
-        self.model = model.requires_grad_(False).eval()
+        self.model, self.encoder = model, encoder
+        self.requires_grad_(False).eval()
         self.layers = 1 if layers == "top" else model.layers + 1
-        self.width = model.width * len(model.directions)
+        self.width = model.width * len(model.directions) + (0 if encoder is None else encoder.outputs)
         self.layer_norm = layer_norm
 
     def train(self, mode: bool = True) -> "FrozenStates":
         return super().train(False)
 
     def forward(self, batch: Batch) -> Tensor:
+        states = self.of_language_model(batch)
+        if self.encoder is None:
+            return states
+        encoded = self.encoder(batch, states[-1] if self.layer_norm else _normalised(states[-1]))
+        return torch.cat([_BESIDE_ENCODER * states, _ENCODER * encoded.expand(self.layers, -1, -1, -1)], -1)
+
+    def of_language_model(self, batch: Batch) -> Tensor:
         stacks = [self.model(batch, direction)[-self.layers :] for direction in self.model.directions]
         layers = [
             torch.cat([repeat_to(states, self.model.width) for states in layer], -1)
             for layer in zip(*stacks, strict=True)
         ]
         states = torch.stack(layers)
-        return functional.layer_norm(states, (self.width,)) if self.layer_norm else states
+        return _normalised(states) if self.layer_norm else states
+
+
+def _normalised(states: Tensor) -> Tensor:
+    return functional.layer_norm(states, states.shape[-1:])
 
 
 class LayerMix(nn.Module):

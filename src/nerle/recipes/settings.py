@@ -52,6 +52,15 @@ class LanguageModelSettings(Section):
     word_dropout: Rate = 0.0
 
 
+class EncoderSettings(Section):
+    layers: Positive = 2
+    width: Annotated[int, Field(ge=4, le=8192, multiple_of=2)] = 384
+    embedding_width: Width = 48
+    outputs: Width = 256
+    word_dropout: Rate = 0.02
+    teacher_layer: Count = 0
+
+
 class TaggerSettings(Section):
     embedding: Literal["none", "random", "frozen", "tuned"] = "tuned"
     embedding_width: Width = 128
@@ -73,6 +82,7 @@ class TaggerSettings(Section):
 class FusionSettings(Section):
     directions: Literal["none", "forward", "backward", "both"] = "both"
     optional: bool = True
+    encoder: bool = False
     layers: Literal["top", "mix"] = "top"
     layer_norm: bool = True
     site: Literal["replace", "input", "hidden", "both"] = "input"
@@ -119,6 +129,14 @@ class PretrainingSchedule(Schedule):
     start_from_bundled: bool = False
 
 
+class ImitationSchedule(Schedule):
+    optimiser: Literal["adam", "muon"] = "muon"
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.005
+    table_rate: Amount = 2.0
+    clip: Amount = 1.0
+    most_tokens: Positive = 2_000_000
+
+
 class AugmentationSettings(Section):
     commas: bool = False
     listed_names: bool = True
@@ -135,6 +153,8 @@ class Recipe(Section):
     vectors: VectorSettings = VectorSettings()
     language_model: LanguageModelSettings = LanguageModelSettings()
     pretraining: PretrainingSchedule = PretrainingSchedule()
+    encoder: EncoderSettings = EncoderSettings()
+    imitation: ImitationSchedule = ImitationSchedule()
     tagger: TaggerSettings = TaggerSettings()
     fusion: FusionSettings = FusionSettings()
     augmentation: AugmentationSettings = AugmentationSettings()

@@ -13,11 +13,11 @@ _SMALLEST_QUANTISED = 16_384
 _IN_FOUR_BITS = ("vectors.phrases", "tokens.phrases.weight")
 
 
-def pack_weights(weights: Mapping[str, Floats], *, int8: bool) -> bytes:
+def pack_weights(weights: Mapping[str, Floats], *, int8: bool, also_four_bits: tuple[str, ...] = ()) -> bytes:
     stored: dict[str, np.ndarray] = {}
     for name, array in weights.items():
         if int8 and array.ndim == 2 and array.size >= _SMALLEST_QUANTISED:
-            top = 7 if name in _IN_FOUR_BITS and array.shape[1] % 2 == 0 else 127
+            top = 7 if name.endswith(_IN_FOUR_BITS + also_four_bits) and array.shape[1] % 2 == 0 else 127
             scale = np.maximum(np.abs(array).max(axis=1, keepdims=True) / top, 1e-6).astype(np.float16)
             steps = np.clip(np.rint(array / scale), -top, top).astype(np.int8, order="C")
             stored[name] = steps if top == 127 else (steps[:, ::2] << 4 | steps[:, 1::2] & 15).view(np.uint8)

@@ -11,6 +11,7 @@ from torch import nn
 from nerle.arrays import Floats
 from nerle.network.dropout import Dropout
 from nerle.network.embeddings import CharacterEncoder, NameFeatures, PhraseVectors, Table, TokenInput, WordEmbedding
+from nerle.network.encoder import Encoder
 from nerle.network.fusion import FrozenStates, Fusion, NoFusion
 from nerle.network.language_model import DIRECTIONS, Direction, LanguageModel, NextWord
 from nerle.network.tagger import Site, Tagger
@@ -59,6 +60,20 @@ def build_predictors(settings: LanguageModelSettings, vocabulary: Vocabulary) ->
     return nn.ModuleList(predictor() for _ in range(1 if settings.tied else 2))
 
 
+def build_encoder(recipe: Recipe, vocabulary: Vocabulary, vectors: Mapping[str, Floats]) -> Encoder:
+    settings = recipe.encoder
+    words = _word_embedding(vocabulary, settings.embedding_width, settings.word_dropout)
+    _start_from(words.keys, vectors.get("keys"))
+    phrases = PhraseVectors(_tensor(vectors["phrases"])) if vocabulary.phrases else None
+    return Encoder(
+        tokens=TokenInput(words=words, characters=None, bigrams=None, phrases=phrases),
+        states=len(DIRECTIONS) * recipe.language_model.width,
+        width=settings.width,
+        layers=settings.layers,
+        outputs=settings.outputs,
+    )
+
+
 def fused_directions(recipe: Recipe) -> tuple[Direction, ...]:
     return tuple(direction for direction in DIRECTIONS if recipe.fusion.directions in (direction, "both"))
 
@@ -69,6 +84,7 @@ def build_tagger(
     tags: int,
     vectors: Mapping[str, Floats],
     language_model: LanguageModel | None,
+    encoder: Encoder | None = None,
 ) -> Tagger:
     tagger, fusion = recipe.tagger, recipe.fusion
     dropout = partial(Dropout, variational=tagger.variational_dropout)
@@ -76,7 +92,7 @@ def build_tagger(
     at_input: Site = NoFusion
     at_hidden: Site = NoFusion
     if language_model is not None:
-        states = FrozenStates(language_model, layers=fusion.layers, layer_norm=fusion.layer_norm)
+        states = FrozenStates(language_model, layers=fusion.layers, layer_norm=fusion.layer_norm, encoder=encoder)
         site = partial(
             Fusion,
             states=states,
@@ -88,9 +104,8 @@ def build_tagger(
         at_hidden = site if fusion.site in ("hidden", "both") else NoFusion
     names = None
     if vocabulary.names:
-        lists = vectors["names"].shape[1]
-        names = partial(NameFeatures, names=len(vocabulary.names), lists=lists, dropout=tagger.lexicon_dropout)
-    network = Tagger(
+        names = partial(NameFeatures, membership=_tensor(vectors["names"]), dropout=tagger.lexicon_dropout)
+    return Tagger(
         tokens=_token_input(recipe, vocabulary, vectors),
         states=states,
         names=names,
@@ -102,9 +117,6 @@ def build_tagger(
         tags=tags,
         dropout=dropout(tagger.dropout),
     )
-    if network.names is not None:
-        network.names.membership.weight[1:] = torch.from_numpy(vectors["names"])
-    return network
 
 
 def _token_input(recipe: Recipe, vocabulary: Vocabulary, vectors: Mapping[str, Floats]) -> TokenInput:
@@ -127,9 +139,12 @@ def _token_input(recipe: Recipe, vocabulary: Vocabulary, vectors: Mapping[str, F
             hidden=settings.character_width,
         )
     if settings.phrases and vocabulary.phrases:
-        phrases = PhraseVectors(phrases=len(vocabulary.phrases), width=vectors["phrases"].shape[1])
-        phrases.weight[1:] = torch.from_numpy(vectors["phrases"])
+        phrases = PhraseVectors(_tensor(vectors["phrases"]))
     return TokenInput(words=words, characters=characters, bigrams=bigrams, phrases=phrases)
+
+
+def _tensor(vectors: Floats) -> torch.Tensor:
+    return torch.tensor(vectors, dtype=torch.float32)
 
 
 def _word_embedding(vocabulary: Vocabulary, width: int, dropout: float) -> WordEmbedding:

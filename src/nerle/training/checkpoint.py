@@ -19,7 +19,7 @@ class Measurement(BaseModel):
     epoch: float
     seconds: float
     loss: float
-    #: Dev F1 or held-out perplexity.
+    #: Dev F1, or held-out perplexity or error.
     score: float
 
 
@@ -37,6 +37,10 @@ class Position(BaseModel):
     # Since the last measurement:
     recent_tokens: int = 0
     recent_loss: float = 0.0
+
+    @property
+    def best_score(self) -> float:
+        return self.history[self.best].score
 
 
 @dataclass

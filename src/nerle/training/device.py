@@ -71,5 +71,8 @@ class Device:
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(np.ascontiguousarray(array)).to(self.where, non_blocking=True)
 
+    def floats(self, values: torch.Tensor) -> torch.Tensor:
+        return values.to(torch.bfloat16 if self.bfloat16 else torch.float32)
+
     def batch(self, inputs: Mapping[str, Ints]) -> Batch:
         return Batch(**{name: self.tensor(array) for name, array in inputs.items()})

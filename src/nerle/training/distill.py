@@ -33,6 +33,7 @@ from nerle.training.gold_lessons import GoldLessons
 from nerle.training.learner import Learner
 from nerle.training.pretrain import pretrain_vectors
 from nerle.training.raw import Raw, RawText, unit_of
+from nerle.training.stored import StoredTagger
 from nerle.training.tagger_task import TaggerTask
 from nerle.training.teacher_lessons import TeacherLessons
 from nerle.training.teachers import Teacher, mean_marginals, open_teachers
@@ -40,6 +41,7 @@ from nerle.training.team import team
 from nerle.training.workspace import Workspace, check_output_folder, open_workspace
 
 SIZES = ("small", "tiny")
+_STUDENT = {"tagger.scheme": "BIOES", "fusion.directions": "none", "fusion.encoder": False}
 # With no gold dev set, the student is scored against the teacher on this much of the raw text.
 _AGREEMENT_CHARACTERS = 50_000
 
@@ -68,6 +70,7 @@ def distill(
     raw: Raw,
     labelled: Labelled | None = None,
     dev: Labelled | None = None,
+    start_from: StrPath | None = None,
     size: str = "small",
     settings: Mapping[str, Any] | None = None,
     minutes: float | None = None,
@@ -79,6 +82,7 @@ def distill(
     """Writes a model with no language model, taught by the mean of the teachers' probabilities and by `labelled`.
 
     A teacher is a nerle model, or a Hugging Face token-classification model's folder or name.
+    `start_from` goes on teaching an earlier student, which keeps its size and vocabulary.
     An interrupted run continues when it is called again with the same arguments.
     """
     clock, output = start_clock(minutes), Path(output)
@@ -87,15 +91,21 @@ def distill(
     choice = choose_recipe(f"student-{size}", settings)
     check_output_folder(output, overwrite=overwrite)
     text = RawText.checked(raw, raw_options, required=True)
-    fixed = {"tagger.scheme": "BIOES", "fusion.directions": "none", "language_model.layers": 0}
-    recipe = choice.resolve(unit_of(text.texts()), fixed)
-    device = Device.best(recipe.training)
+    earlier = None if start_from is None else StoredTagger.open(start_from)
+    inherited = earlier.settings_despite(choice.overrides) if earlier else {}
+    if any(inherited.get(key, value) != value for key, value in _STUDENT.items()):
+        raise NerleError(f"{start_from} has a language model or BIO tags, so it is no student. Give --from a student.")
+    recipe = choice.resolve(unit_of(text.texts()), inherited | _STUDENT | {"language_model.layers": 0})
+    schedule = recipe.training.continued() if earlier else recipe.training
+    device = Device.best(schedule)
     if labelled is not None:
         documents, dev_documents = read_train_and_dev(labelled, dev, seed, options)
     else:
         documents, dev_documents = [], [] if dev is None else read_with_entities(dev, options)
     teachers = open_teachers([teacher] if isinstance(teacher, str | os.PathLike) else teacher, device)
-    tag_set = TagSet(sorted(teachers[0].labels), "BIOES")
+    tag_set = earlier.tag_set if earlier else TagSet(sorted(teachers[0].labels), "BIOES")
+    if set(tag_set.labels) != set(teachers[0].labels):
+        raise NerleError(f"{start_from} and {teachers[0].name} have different labels. Leave out --from.")
     if unknown := labels_in([*documents, *dev_documents]) - set(tag_set.labels):
         raise NerleError(
             f"The labelled data has {', '.join(sorted(unknown))}, and the teacher only {', '.join(tag_set.labels)}. "
@@ -108,6 +118,7 @@ def distill(
         "teachers": [each.identity for each in teachers],
         "labelled data": (content_of(documents), content_of(dev_documents)),
         "raw text": text.digests(),
+        "weights to start from": earlier and earlier.folder.manifest.checksums,
         "recipe": recipe,
         "seed": seed,
     }
@@ -123,17 +134,20 @@ def distill(
 
         with team().leader_first():
             corpus = prepare_corpus(texts(), workspace.path, clock.share(0.1))
-            start = pretrain_vectors(corpus, recipe, workspace, clock.share(0.08), seed)
+            start = earlier or pretrain_vectors(corpus, recipe, workspace, clock.share(0.08), seed)
             corpus, marginals = _label(texts(), corpus, teachers, tag_set, device, workspace, clock.share(0.5))
 
         torch.manual_seed(seed)
-        network = build_tagger(recipe, start.vocabulary, len(tag_set.tags), start.vectors, None)
+        if isinstance(start, StoredTagger):
+            network = start.network(recipe, start.vocabulary, tag_set, start.lexicon)
+        else:
+            network = build_tagger(recipe, start.vocabulary, len(tag_set.tags), start.vectors, None)
         network.transitions.requires_grad_(False)  # see `soft_crf_loss`
         learner = Learner(network, start.vocabulary, tag_set, device, workspace.path)
-        gold_lessons = None if gold is None else GoldLessons(learner, gold, recipe.training, seed)
-        lessons = TeacherLessons(learner, corpus, marginals, gold_lessons, recipe.training, seed)
+        gold_lessons = None if gold is None else GoldLessons(learner, gold, schedule, seed)
+        lessons = TeacherLessons(learner, corpus, marginals, gold_lessons, schedule, seed)
         task = TaggerTask(learner, lessons, DevSet(learner, dev_documents), title="Student")
-        fit_and_export(task, recipe, recipe.training, workspace, clock.less(1), seed)
+        fit_and_export(task, recipe, schedule, workspace, clock.less(1), seed)
         del marginals, lessons, task  # they map files that are about to be removed
     say(f"Wrote {output}.")
     folder = open_folder(output, "model")

@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
+from torch import nn
+
 from nerle.console import say
 from nerle.evaluation import evaluate
+from nerle.network.embeddings import TokenInput
 from nerle.recipes.settings import Recipe, Schedule
 from nerle.runtime.folder import NETWORK, WEIGHTS, Description, record_results, write_folder
 from nerle.runtime.weights import pack_weights
@@ -28,7 +31,8 @@ def fit_and_export(
 ) -> None:
     """Trains, calibrates the best checkpoint, writes it to `workspace.result`, and scores what was written."""
     graph = export_graph(task.network) if team().leads else b""
-    multiplied = sum(weight.numel() for name, weight in task.network.named_parameters() if ".cell." in name)
+    layers = (module for module in task.network.modules() if isinstance(module, nn.LSTM | nn.Linear))
+    multiplied = sum(weight.numel() for layer in layers for weight in layer.parameters())
     seconds_a_token = 2 * multiplied / _SCORING_FLOPS + 1 / _CALIBRATED_TOKENS_A_SECOND
     seconds_a_token += task.network.transitions.numel() / _CALIBRATED_STEPS_A_SECOND
     position = fit(task, schedule, workspace, clock.less(_WRITING_SECONDS + seconds_a_token * task.dev.tokens), seed)
@@ -41,7 +45,7 @@ def fit_and_export(
     labels, scheme = list(task.learner.tag_set.labels), task.learner.tag_set.scheme
     description = Description(kind="model", labels=labels, scheme=scheme, recipe=recipe.model_dump())
     vocabulary = task.learner.vocabulary
-    if task.network.tokens.phrases is None:
+    if not any(isinstance(part, TokenInput) and part.phrases for part in task.network.modules()):
         vocabulary = replace(vocabulary, phrases=Phrases())
     write_folder(workspace.result, description, vocabulary, files)
     scores = evaluate(task.dev.documents, workspace.result)

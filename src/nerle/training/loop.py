@@ -161,7 +161,7 @@ class _Loop:
         )
         position.history.append(latest)
         position.recent_loss, position.recent_tokens = 0.0, 0
-        best = position.history[position.best].score
+        best = position.best_score
         if score >= best if task.higher_is_better else score <= best:
             self.checkpoint.keep_as_best()
         stale = len(position.history) - 1 - position.best

@@ -1,4 +1,4 @@
-"""Adam with a recipe's rates: sparse for large tables and, on request, Muon for the LSTMs' matrices."""
+"""Adam with a recipe's rates: sparse for large tables and, on request, Muon for the hidden matrices."""
 
 import math
 from collections import defaultdict
@@ -8,13 +8,14 @@ from operator import methodcaller
 import torch
 from torch import Tensor, nn
 
-from nerle.network.embeddings import Table
+from nerle.network.embeddings import PhraseVectors, Table
 from nerle.network.fusion import Fusion
 from nerle.recipes.settings import Schedule
 from nerle.training.device import Device, ParallelMap
 from nerle.training.team import team
 
 _WARM_UP = 0.03
+_HIDDEN_MATRICES = {"cell", "project", "expand", "contract"}
 
 
 def rate_factor(schedule: Schedule, progress: float, epoch: int) -> float:
@@ -30,7 +31,7 @@ class Optimiser:
     def __init__(self, network: nn.Module, schedule: Schedule, device: Device, parallel: ParallelMap) -> None:
         self.parameters = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
         self._clip, self._parallel = schedule.clip * device.loss_scale or math.inf, parallel
-        tables = {module.weight: module for module in network.modules() if isinstance(module, Table)}
+        tables = {module.weight: module for module in network.modules() if isinstance(module, Table | PhraseVectors)}
         sparse = {weight for weight, table in tables.items() if table.sparse}
         self._dense: list[Tensor] = [weight for weight in self.parameters.values() if weight not in sparse]
         self._sparse: list[Tensor] = [weight for weight in self.parameters.values() if weight in sparse]
@@ -49,7 +50,7 @@ class Optimiser:
             decay = schedule.weight_decay if weight.ndim > 1 and weight not in tables else 0.0
             if weight in sparse:
                 self._optimisers.append(torch.optim.SparseAdam([{"params": [weight], "peak": rate}], betas=betas))
-            elif muon and weight.ndim == 2 and (".cell." in name or ".project." in name):
+            elif muon and weight.ndim == 2 and _HIDDEN_MATRICES.intersection(name.split(".")):
                 group = {"params": [weight], "peak": rate, "weight_decay": decay}
                 self._optimisers.append(torch.optim.Muon([group], momentum=0.9, adjust_lr_fn="match_rms_adamw"))
             else:

@@ -1,6 +1,6 @@
-"""A pretraining folder's contents: a vocabulary, its vectors, and perhaps a language model."""
+"""A pretraining folder's contents: a vocabulary, its vectors, and perhaps a language model and an encoder."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +9,26 @@ from pydantic import JsonValue
 
 from nerle.arrays import Floats
 from nerle.formats import StrPath
+from nerle.network.encoder import Encoder
 from nerle.network.language_model import DIRECTIONS, Direction, LanguageModel
 from nerle.recipes import flatten
 from nerle.recipes.settings import Recipe
 from nerle.runtime.folder import INNER_FOLDER, MANIFEST, WEIGHTS, Description, open_folder, write_folder
 from nerle.runtime.weights import pack_weights
 from nerle.text.vocabulary import RESERVED, UNKNOWN, Vocabulary
-from nerle.training.assembly import build_language_model, load_weights
+from nerle.training.assembly import build_encoder, build_language_model, load_weights, weights_of
 from nerle.training.raw import digest_file
 from nerle.training.vector_files import read_vectors
 from nerle.training.vectors import standardised
 
-VECTORS, LANGUAGE_MODEL, PREDICTORS = "vectors.", "language_model.", "predictors."
+VECTORS, LANGUAGE_MODEL, PREDICTORS, ENCODER = "vectors.", "language_model.", "predictors.", "encoder."
 # The language model's bigram table is the bigram vectors, frozen, so it is stored once.
 _FROZEN_BIGRAMS = LANGUAGE_MODEL + "bigrams.weight"
+# Likewise the encoder's table of mined words, though it tunes them.
+_TUNED_PHRASES = ENCODER + "tokens.phrases.weight"
 _FIXED_BY_VECTORS = ("text.fold_case", "vectors.width", "vectors.bigram_width", "vectors.phrase_width")
 _FIXED_BY_LANGUAGE_MODEL = ("layers", "width", "embedding_width", "softmax_width", "residual", "tied", "bigrams")
+_FIXED_BY_ENCODER = ("layers", "width", "embedding_width", "outputs")
 
 
 @dataclass(frozen=True)
@@ -35,14 +39,16 @@ class Pretrained:
     #: Tells this pretraining from any other.
     checksums: dict[str, str]
     path: Path
+    results: dict[str, JsonValue] = field(default_factory=dict)
 
     @classmethod
     def open(cls, name: StrPath) -> "Pretrained":
         """A pretraining folder, a model folder that has one inside, or a bundled name."""
         inner = Path(name, INNER_FOLDER)
         folder = open_folder(inner if (inner / MANIFEST).exists() else name, "pretraining")
-        recipe = Recipe.model_validate(folder.manifest.recipe)
-        return cls(recipe, folder.vocabulary(), folder.weights(), folder.manifest.checksums, folder.path)
+        manifest = folder.manifest
+        recipe = Recipe.model_validate(manifest.recipe)
+        return cls(recipe, folder.vocabulary(), folder.weights(), manifest.checksums, folder.path, manifest.results)
 
     @classmethod
     def imported(cls, recipe: Recipe) -> "Pretrained":
@@ -70,10 +76,16 @@ class Pretrained:
         return any(name.startswith(LANGUAGE_MODEL) for name in self.weights)
 
     @property
+    def has_encoder(self) -> bool:
+        return any(name.startswith(ENCODER) for name in self.weights)
+
+    @property
     def fixed_settings(self) -> dict[str, Any]:
         settings = flatten(self.recipe.model_dump())
-        shape = _FIXED_BY_LANGUAGE_MODEL if self.has_language_model else ()
-        return {key: settings[key] for key in (*_FIXED_BY_VECTORS, *(f"language_model.{key}" for key in shape))}
+        fixed = list(_FIXED_BY_VECTORS)
+        fixed += [LANGUAGE_MODEL + key for key in _FIXED_BY_LANGUAGE_MODEL if self.has_language_model]
+        fixed += [ENCODER + key for key in _FIXED_BY_ENCODER if self.has_encoder]
+        return {key: settings[key] for key in fixed}
 
     def language_model(self, recipe: Recipe, directions: tuple[Direction, ...] = DIRECTIONS) -> LanguageModel:
         """With the stored weights, or new ones if there are none yet."""
@@ -82,6 +94,13 @@ class Pretrained:
             bigrams = {} if model.bigrams is None else {_FROZEN_BIGRAMS: self.vectors["bigrams"]}
             load_weights(model, self.weights | bigrams, LANGUAGE_MODEL)
         return model
+
+    def encoder(self, recipe: Recipe) -> Encoder:
+        """With the stored weights, or new ones if there are none yet."""
+        encoder = build_encoder(recipe, self.vocabulary, self.vectors)
+        if self.has_encoder:
+            load_weights(encoder, weights_of(encoder, ENCODER) | self.weights, ENCODER)
+        return encoder
 
 
 def write_pretrained(
@@ -93,6 +112,8 @@ def write_pretrained(
     files: dict[str, bytes],
 ) -> None:
     stored = {name: weight for name, weight in weights.items() if name != _FROZEN_BIGRAMS}
+    if _TUNED_PHRASES in stored:
+        stored[VECTORS + "phrases"] = stored.pop(_TUNED_PHRASES)[1:]
     description = Description(kind="pretraining", recipe=recipe.model_dump(), results=results)
     packed = pack_weights(stored, int8=recipe.export.storage == "int8")
     write_folder(path, description, vocabulary, {WEIGHTS: packed} | files)

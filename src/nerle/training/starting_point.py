@@ -52,7 +52,9 @@ def choose_pretraining(
 
 
 def fit_to_pretraining(recipe: Recipe, start: Pretrained | None, *, has_raw: bool) -> Recipe:
-    """Drops the language model where none is there or none is fused, or refuses if the recipe insists on one."""
+    """Drops the encoder and the language model where they are not there or not fused, unless the recipe insists."""
+    if not (start and start.has_encoder and recipe.fusion.directions == "both"):
+        recipe = recipe.changed({"fusion": {"encoder": False}})
     remedy = "Give raw text with --raw, or a pretraining with --pretrained."
     if recipe.tagger.embedding == "frozen" and not (has_raw or start or recipe.vectors.file):
         raise NerleError(f'tagger.embedding is "frozen", but there are no vectors to freeze. {remedy}')

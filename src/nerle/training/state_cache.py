@@ -19,6 +19,12 @@ from nerle.training.team import team
 _LARGEST_IN_MEMORY = 2**31
 
 
+def quantised(states: Tensor) -> tuple[Tensor, Tensor]:
+    """int8 values, and the bfloat16 scale of each token's."""
+    scales = (states.abs().amax(-1, keepdim=True).float().clamp(min=1e-6) / 126).bfloat16()
+    return (states.float() / scales).round_().to(torch.int8), scales
+
+
 class StateCache:
     """States are computed when first asked for, so a short run never waits for text it will not reach.
 
@@ -61,18 +67,16 @@ class StateCache:
                 self._is_computed[group] = True
         rows = self._device.tensor(padded_places(self._rows[pieces]))
         values, scales = (table.index_select(1, rows.flatten()) for table in (self._values, self._scales))
-        kind = torch.bfloat16 if self._device.bfloat16 else torch.float32
-        states: Tensor = values.to(kind).mul_(scales.to(kind)).unflatten(1, rows.shape)
+        states: Tensor = self._device.floats(values).mul_(self._device.floats(scales)).unflatten(1, rows.shape)
         return states
 
     @torch.no_grad()
     def _compute(self, group: Ints) -> None:
         pieces, tensor = self._pieces[group], self._device.tensor
         states = self._states(self._device.batch(self._text.inputs(pieces)))
-        unpadded = states.flatten(1, 2).index_select(1, tensor(unpadded_rows(pieces.lengths))).float()
-        scales = (unpadded.abs().amax(-1, keepdim=True).clamp(min=1e-6) / 126).bfloat16()
+        values, scales = quantised(states.flatten(1, 2).index_select(1, tensor(unpadded_rows(pieces.lengths))))
         rows = tensor(ranges(self._rows.starts[group], pieces.lengths))
-        self._values.index_copy_(1, rows, unpadded.div_(scales).round_().to(torch.int8))
+        self._values.index_copy_(1, rows, values)
         self._scales.index_copy_(1, rows, scales)
 
     def _identity(self) -> str:

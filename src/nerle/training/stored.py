@@ -14,12 +14,19 @@ from nerle.recipes import flatten
 from nerle.recipes.settings import Recipe
 from nerle.runtime.folder import Folder, open_folder
 from nerle.text.vocabulary import RESERVED, Vocabulary
-from nerle.training.assembly import build_language_model, build_tagger, fused_directions, load_weights, weights_of
+from nerle.training.assembly import (
+    build_encoder,
+    build_language_model,
+    build_tagger,
+    fused_directions,
+    load_weights,
+    weights_of,
+)
 from nerle.training.lexicon import NO_LEXICON, Lexicon
 
-_LANGUAGE_MODEL = "states.model."
+_LANGUAGE_MODEL, _ENCODER = "states.model.", "states.encoder."
 _PHRASES, _MEMBERSHIP = "tokens.phrases.weight", "names.membership.weight"
-_FIXED_SECTIONS = ("text", "language_model", "tagger", "fusion")
+_FIXED_SECTIONS = ("text", "language_model", "encoder", "tagger", "fusion")
 
 
 @dataclass(frozen=True)
@@ -50,7 +57,7 @@ class StoredTagger:
 
     def network(self, recipe: Recipe, vocabulary: Vocabulary, tag_set: TagSet, lexicon: Lexicon) -> Tagger:
         """`vocabulary`, `tag_set` and `lexicon` may extend the stored ones. What they add starts untrained."""
-        language_model = None
+        language_model = encoder = None
         if directions := fused_directions(recipe):
             # The language model knows only the part of the vocabulary that its pretraining had.
             known = replace(vocabulary, keys=vocabulary.keys[: self._rows("keys")])
@@ -58,10 +65,10 @@ class StoredTagger:
             bigrams = self.weights.get(f"{_LANGUAGE_MODEL}bigrams.weight")
             vectors = {} if bigrams is None else {"bigrams": bigrams}
             language_model = build_language_model(recipe.language_model, known, vectors, directions)
-        tables = {"names": lexicon.membership} | (
-            {"phrases": self.weights[_PHRASES][1:]} if _PHRASES in self.weights else {}
-        )
-        network = build_tagger(recipe, vocabulary, len(tag_set.tags), tables, language_model)
+            if recipe.fusion.encoder:
+                encoder = build_encoder(recipe, known, self._phrases(_ENCODER))
+        tables = {"names": lexicon.membership} | self._phrases("")
+        network = build_tagger(recipe, vocabulary, len(tag_set.tags), tables, language_model, encoder)
         weights = weights_of(network)
         for name, stored in self.weights.items():
             places = [np.arange(size) for size in stored.shape]
@@ -70,6 +77,9 @@ class StoredTagger:
             weights[name][np.ix_(*places)] = stored
         load_weights(network, weights)
         return network
+
+    def _phrases(self, prefix: str) -> dict[str, Floats]:
+        return {"phrases": self.weights[prefix + _PHRASES][1:]} if prefix + _PHRASES in self.weights else {}
 
     def _rows(self, table: str) -> int:
         names = (name for name in self.weights if name.startswith(_LANGUAGE_MODEL) and f".{table}." in name)

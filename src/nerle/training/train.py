@@ -117,9 +117,9 @@ def train(
         if raw_text.files:
             folder = workspace.result / INNER_FOLDER
             if not (folder / MANIFEST).exists():
-                corpus = chain(texts if resolved.pretraining.with_labelled_text else (), raw_text.texts())
+                own = texts if resolved.pretraining.with_labelled_text else []
                 part = _pretraining_clock(workspace.clock, resolved, len(gold.tags))
-                run_pretraining(corpus, start, resolved, workspace, part, seed, folder)
+                run_pretraining(lambda: chain(own, raw_text.texts()), start, resolved, workspace, part, seed, folder)
             start = Pretrained.open(folder)
         elif team().leads and start and start.path.resolve() in (output.resolve(), (output / INNER_FOLDER).resolve()):
             # The pretraining that is in use outlives the overwriting of its folder.
@@ -166,4 +166,5 @@ def _untrained(
     if not recipe.tagger.bigram_width and (language_model is None or language_model.bigrams is None):
         vocabulary = replace(vocabulary, bigrams=vocabulary.bigrams[:0])
     vectors = (start.vectors if start else {}) | {"names": lexicon.membership}
-    return vocabulary, build_tagger(recipe, vocabulary, len(tag_set.tags), vectors, language_model)
+    encoder = start.encoder(recipe) if start and recipe.fusion.encoder else None
+    return vocabulary, build_tagger(recipe, vocabulary, len(tag_set.tags), vectors, language_model, encoder)

@@ -1,0 +1,151 @@
+"""The encoder: learning a transformer's states in pretraining, and what is then done with it."""
+
+import numpy as np
+import pytest
+import torch
+
+import nerle
+from nerle import NerleError
+from nerle.network.fusion import FrozenStates
+from nerle.runtime.tagging import TaggingJob
+from nerle.text.vocabulary import Vocabulary
+from nerle.training import encoder_examples
+from nerle.training.device import Device
+from nerle.training.pretrained import Pretrained
+from nerle.training.scorer import run_network
+from nerle.training.stored import StoredTagger
+from tests.samples import TINY, invented_documents, run, set_options
+
+transformers = pytest.importorskip("transformers")
+
+CPU = Device(torch.device("cpu"), bfloat16=False)
+SMALL = TINY | {
+    "encoder.width": 32,
+    "encoder.layers": 1,
+    "encoder.embedding_width": 8,
+    "encoder.outputs": 8,
+    "imitation.epochs": 4,
+    "imitation.learning_rate": 0.02,
+    "imitation.batch_tokens": 600,
+}
+TEXTS = [document.text for document in invented_documents(40, seed=5)]
+
+
+@pytest.fixture(scope="module")
+def bert(tmp_path_factory, raw_file):
+    """Random, but its states are as fixed a function of the text as a trained one's."""
+    folder = tmp_path_factory.mktemp("bert")
+    characters = sorted(set(raw_file.read_text("utf-8").lower()) - set(" \n"))
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters, *(f"##{each}" for each in characters)]
+    (folder / "vocab.txt").write_text("\n".join(vocabulary), "utf-8")
+    transformers.BertTokenizerFast.from_pretrained(folder, model_max_length=64).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 12, "num_hidden_layers": 3, "num_attention_heads": 1, "intermediate_size": 16}
+    model = transformers.BertModel(transformers.BertConfig(**sizes, vocab_size=len(vocabulary)))
+    torch.nn.init.zeros_(model.embeddings.position_embeddings.weight)
+    model.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def taught(tmp_path_factory, model_folder, raw_file, bert):
+    folder = tmp_path_factory.mktemp("taught") / "pretrained"
+    done = run("pretrain", raw_file, "--from", model_folder, "--teacher", bert, "-o", folder, *set_options(SMALL))
+    assert done.returncode == 0, done.stderr
+    return Pretrained.open(folder)
+
+
+def encoded(language_model_of, encoder_of):
+    model, encoder = language_model_of.language_model(encoder_of.recipe), encoder_of.encoder(encoder_of.recipe)
+    states = FrozenStates(model, layers="top", layer_norm=True, encoder=encoder)
+    job = TaggingJob(TEXTS, encoder_of.vocabulary, 10_000)
+    outputs = (states(CPU.batch(job.inputs(batch)))[0, ..., -8:].numpy() for batch in job.batches)
+    return job.stitch(outputs, 8)
+
+
+def test_the_encoder_learns_the_teachers_states_and_the_language_model_stays(taught, model_folder):
+    before = Pretrained.open(model_folder)
+    assert taught.results["encoder"]["error"] < 30
+    assert taught.results["perplexity"] == before.results["perplexity"]
+    for name, weight in before.weights.items():
+        if name.startswith("language_model."):
+            np.testing.assert_array_equal(taught.weights[name], weight)
+
+
+def test_a_model_with_an_encoder_tags_as_pytorch_does_whatever_the_neighbours(taught, tmp_path):
+    ner = nerle.train(invented_documents(200), tmp_path / "model", pretrained=taught.path, settings=TINY)
+    assert nerle.evaluate(invented_documents(100, seed=9), ner).f1 > 0.8
+    stored = StoredTagger.open(tmp_path / "model")
+    network = stored.network(stored.recipe, stored.vocabulary, stored.tag_set, stored.lexicon).eval()
+    np.testing.assert_array_equal(network.states.encoder.emit.weight, taught.weights["encoder.emit.weight"])
+    ((_, exported),) = ner.scored(TEXTS)
+    alone = TaggingJob(TEXTS, stored.vocabulary, 1)
+    outputs = run_network(network, alone, CPU, map)
+    np.testing.assert_allclose(alone.stitch(outputs, exported.shape[1]), exported, atol=2e-4)
+
+
+def test_a_recipe_with_one_direction_goes_without_the_encoder(taught, tmp_path):
+    settings = TINY | {"training.epochs": 1, "fusion.directions": "forward"}
+    nerle.train(invented_documents(60), tmp_path / "model", pretrained=taught.path, settings=settings)
+    assert not [name for name in StoredTagger.open(tmp_path / "model").weights if "encoder" in name]
+
+
+def test_the_encoder_follows_a_language_model_that_is_adapted(taught, raw_file, tmp_path):
+    settings = SMALL | {"pretraining.continued_rate": 1}
+    adapted = Pretrained.open(nerle.pretrain(raw_file, tmp_path / "next", start_from=taught.path, settings=settings))
+    wanted = encoded(taught, taught)
+    followed, left_behind = (np.square(encoded(adapted, each) - wanted).mean() for each in (adapted, taught))
+    assert followed < left_behind / 3
+
+
+def test_an_interrupted_run_does_not_read_the_teacher_again(raw_file, bert, tmp_path, monkeypatch):
+    from nerle.training.transformer import TransformerStates
+
+    monkeypatch.setattr(encoder_examples, "_GROUP_CHARACTERS", 4_000)
+    read, calls = TransformerStates.__call__, []
+
+    def interrupted_once(self, job):
+        calls.append(tuple(job.texts))
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return read(self, job)
+
+    monkeypatch.setattr(TransformerStates, "__call__", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        nerle.pretrain(raw_file, tmp_path / "new", teacher=bert, settings=SMALL)
+    whole = Pretrained.open(nerle.pretrain(raw_file, tmp_path / "new", teacher=bert, settings=SMALL))
+    assert len(calls) == len(set(calls)) + 1
+    assert whole.has_language_model and whole.results["encoder"]["error"] < 30
+
+
+def test_a_token_has_the_mean_of_its_subwords_states(bert):
+    from nerle.training.transformer import TransformerStates
+
+    teacher = TransformerStates(str(bert), CPU, layer=0, width=4, sample=TEXTS)
+    inputs = transformers.AutoTokenizer.from_pretrained(bert)("王 met", return_tensors="pt")
+    subwords = transformers.AutoModel.from_pretrained(bert)(**inputs, output_hidden_states=True).hidden_states[2][0]
+    job = TaggingJob(["王 met"], Vocabulary(fold_case=False), 1)
+    expected = torch.stack([subwords[1], subwords[2:5].mean(0)]).detach()
+    np.testing.assert_allclose(teacher._states(job)[1:3], expected, atol=1e-5)
+    sample = TaggingJob(TEXTS, Vocabulary(fold_case=False), 1)
+    assert np.square(teacher(sample)[sample.tokens.stream > 0]).mean() == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("share", [0.02, 0.25])
+def test_sentences_with_rare_words_are_preferred(share):
+    vocabulary = Vocabulary(fold_case=True, keys=["the", "end", *map(str, range(500)), "rare"])
+    texts = ["the end the end", "the end the end", "the rare rare end"] * 1_000
+    groups = encoder_examples.choose_sentences(texts, vocabulary, share, np.random.default_rng(0))
+    chosen = [sentence for group in groups for sentence in group]
+    assert len(chosen) == pytest.approx(share * len(texts), abs=1)
+    assert chosen.count("the rare rare end") > 0.9 * len(chosen)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"encoder.teacher_layer": 4}, "has 3 layers"), ({"language_model.layers": 0}, "needs a language model")],
+)
+def test_a_teacher_that_cannot_be_used_is_refused_before_any_work(raw_file, bert, tmp_path, settings, message):
+    with pytest.raises(NerleError, match=message):
+        nerle.pretrain(raw_file, tmp_path / "new", teacher=bert, settings=settings)
+    assert not (tmp_path / "new").exists()
