@@ -1,4 +1,4 @@
-"""Test F1 with default settings on each data set, and of the bundled Chinese models.
+"""Test F1 with default settings on each data set, of the bundled Chinese models, and after `--from`.
 
     python benchmarks/accuracy.py DATA --seeds 1 2 3
 
@@ -9,6 +9,7 @@ different seeds may share that folder. Name an empty one to repeat the recorded 
 import argparse
 import json
 import time
+from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
@@ -26,6 +27,7 @@ SETS = {
     "msra2000": ("zh/msra.train2000.conll.gz", "zh/msra.{}.conll.gz"),
     "medical": ("zh/medical.train.conll.gz", "zh/medical.{}.conll.gz"),
     "mn-Cyrl": ("mn-Cyrl/news.train.jsonl.gz", "mn-Cyrl/news.{}.jsonl.gz"),
+    "afresh": ("mn-Cyrl/news.train.jsonl.gz", "mn-Cyrl/news.{}.jsonl.gz"),
     "msra": ("zh/msra.train.conll.gz", "zh/msra.{}.conll.gz"),
 }
 
@@ -34,7 +36,8 @@ def run(data: Path, name: str, seed: int) -> dict[str, float]:
     train, others = SETS[name]
     with TemporaryDirectory() as folder:
         began = time.process_time()
-        ner = nerle.train(data / train, Path(folder, "model"), dev=data / others.format("dev"), seed=seed)
+        options = {"dev": data / others.format("dev"), "pretrained": "none" if name == "afresh" else None}
+        ner = nerle.train(data / train, Path(folder, "model"), seed=seed, **options)
         seconds = time.process_time() - began
         dev = open_folder(Path(folder, "model"), "model").manifest.results["dev"]["f1"]
     f1 = nerle.evaluate(data / others.format("test"), ner).f1
@@ -53,6 +56,21 @@ def calibration_error(ner: nerle.Recogniser, gold: list[nerle.Document]) -> floa
     ]
     scores, correct = np.array(pairs, float).T
     return float(np.abs(np.bincount((scores * 10).astype(int).clip(max=9), scores - correct)).sum() / len(scores))
+
+
+def teach_a_new_label(data: Path, gold: list[nerle.Document]) -> str:
+    """Teaches `zh` diseases from 100 short medical texts in which nothing else is marked."""
+
+    def diseases(part: str) -> list[nerle.Document]:
+        documents = (each for each in read_labelled(data / f"zh/medical.{part}.conll.gz") if len(each.text) < 100)
+        return [replace(each, entities=tuple(e for e in each.entities if e.label == "disease")) for each in documents]
+
+    with TemporaryDirectory() as folder:
+        ner = nerle.train(diseases("train")[:100], Path(folder, "model"), start_from="zh")
+    old = [counts for label, counts in nerle.evaluate(gold, ner).labels.items() if label != "disease"]
+    kept = 2 * sum(each.correct for each in old) / sum(each.predicted + each.support for each in old)
+    learnt = nerle.evaluate(diseases("test"), ner).labels["disease"].f1
+    return f"Taught a new label, `zh` has {100 * kept:.2f} on its old ones and {100 * learnt:.1f} on the new one."
 
 
 def main() -> None:
@@ -92,6 +110,7 @@ def main() -> None:
             f"| `{name}` | {' | '.join(f'{100 * each:.2f}' for each in figures)} | {calibration_error(ner, gold):.3f} |"
         )
     write_whole(arguments.results / "bundled.json", json.dumps(bundled).encode())
+    print(f"\n{teach_a_new_label(arguments.data, gold)}")
 
 
 if __name__ == "__main__":

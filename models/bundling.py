@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from nerle.runtime.folder import MANIFEST, NETWORK, WEIGHTS, Description, Folder, Kind, open_folder, write_folder
+from nerle.runtime.weights import pack_weights
 from nerle.scoring.metrics import Scores
 
 _BUNDLED = Path(__file__).parent.parent / "src" / "nerle" / "bundled"
@@ -23,10 +24,14 @@ def description_of(folder: Folder) -> Description:
     return Description(**folder.manifest.model_dump(include=set(Description.model_fields)))
 
 
-def bundle(folder: Path, kind: Kind, name: str) -> None:
-    """Writes over the old files, so that the card beside them stays. The curve's picture is not worth its room."""
+def bundle(folder: Path, kind: Kind, name: str, *, four_bits: tuple[str, ...] = ()) -> None:
+    """Writes over the old files, so that the card beside them stays. The curve's picture is not worth its room.
+
+    The tables that `four_bits` names are stored in half the room.
+    """
     made = open_folder(folder, kind)
-    files = {file: made.read(file) for file in (NETWORK, WEIGHTS) if file in made.manifest.checksums}
+    files = {NETWORK: made.read(NETWORK)} if kind == "model" else {}
+    files[WEIGHTS] = pack_weights(made.weights(), int8=True, also_four_bits=four_bits)
     write_folder(_BUNDLED / kind / name, description_of(made), made.vocabulary(), files)
 
 

@@ -87,13 +87,21 @@ def _over_http(model: str, file: Path, characters: int) -> Cost:
         return Cost(cost_of(lambda: deque(map(post, bodies), 0)).seconds, server.memory_info().rss / 1e6)
 
 
-def _by_model(data: Path) -> Iterator[list[object]]:
-    for name, model, file, most in TAGGED:
+def _by_model(data: Path, work: Path) -> Iterator[list[object]]:
+    trained = work / "default"
+    command("train", data / "zh/msra.train500.conll.gz", "--set", "training.epochs=2", "-o", trained)
+    for name, model, file, most in [*TAGGED, ("MSRA", str(trained), TAGGED[0][2], 200_000)]:
         sample = (model, data / file, most)
         characters, operations, call = apart(_size, *sample)
         many, huge = apart(piped, *sample), apart(_huge, *sample)
         speeds = [characters / many.seconds, many.megabytes, share_of_peak(operations, many.seconds)]
-        yield [f"{name}, `{model}`", *speeds, characters / huge.seconds, huge.megabytes, f"{1000 * call:.2f} ms"]
+        yield [
+            f"{name}, `{Path(model).name}`",
+            *speeds,
+            characters / huge.seconds,
+            huge.megabytes,
+            f"{1000 * call:.2f} ms",
+        ]
 
 
 def _by_interface(data: Path, work: Path) -> Iterator[list[object]]:
@@ -140,6 +148,6 @@ def report(data: Path, work: Path) -> None:
     heading = (
         "`.pipe`, characters a second | Short texts | MB | Of peak | Two huge texts | MB | One call, 50 characters"
     )
-    print_table(heading, _by_model(data))
+    print_table(heading, _by_model(data, work))
     print_table("`zh` on MSRA | Characters a second | Of `.pipe` | MB", _by_interface(data, work))
     print_table("Start to exit | Seconds | MB", _waits(work))

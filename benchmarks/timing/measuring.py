@@ -86,7 +86,7 @@ def operations_a_token(folder: str | Path, kind: str, *, frozen: bool = True) ->
     """Of one pass through the matrices that every token meets. A character encoder and rare words' softmax are not."""
     from nerle.runtime.folder import open_folder
 
-    parts = (".cell.weight", "project.weight", "emit.weight", "head.weight")
+    parts = (".cell.weight", "project.weight", "expand.weight", "contract.weight", "emit.weight", "head.weight")
     return sum(
         # Both directions pass through a shared softmax.
         2 * weight.size * (2 if name.startswith("predictors.") else 1)

@@ -66,7 +66,7 @@ class Recogniser:
 
     def on_threads(self, threads: int) -> "Recogniser":
         """The same model, sharing its weights, for another number of threads."""
-        other = object.__new__(Recogniser)
+        other = object.__new__(Recogniser)  # `copy` would go through `__reduce__`, and load it again
         other.__dict__ = self.__dict__ | {"_threads": threads}
         return other
 
