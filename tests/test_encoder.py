@@ -1,5 +1,7 @@
 """The encoder: learning a transformer's states in pretraining, and what is then done with it."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -9,12 +11,14 @@ from nerle import NerleError
 from nerle.network.fusion import FrozenStates
 from nerle.runtime.tagging import TaggingJob
 from nerle.text.vocabulary import Vocabulary
-from nerle.training import encoder_examples
+from nerle.training import imitation
+from nerle.training.clock import start_clock
 from nerle.training.device import Device
 from nerle.training.pretrained import Pretrained
+from nerle.training.rare_sentences import choose_sentences
 from nerle.training.scorer import run_network
 from nerle.training.stored import StoredTagger
-from tests.samples import TINY, invented_documents, run, set_options
+from tests.samples import TINY, invented_documents, run, set_options, write_jsonl
 
 transformers = pytest.importorskip("transformers")
 
@@ -96,48 +100,72 @@ def test_the_encoder_follows_a_language_model_that_is_adapted(taught, raw_file, 
     wanted = encoded(taught, taught)
     followed, left_behind = (np.square(encoded(adapted, each) - wanted).mean() for each in (adapted, taught))
     assert followed < left_behind / 3
+    np.testing.assert_array_equal(adapted.vectors["phrases"], taught.vectors["phrases"])
+
+
+def test_an_experiment_can_compare_with_and_without_the_encoder(taught, raw_file, tmp_path):
+    write_jsonl(tmp_path / "all.jsonl", {d.text: d for d in invented_documents(60)}.values())
+    quick = SMALL | {"pretraining.epochs": 1, "imitation.epochs": 1, "training.epochs": 1}
+    paths = f"raw = {json.dumps(str(raw_file))}\npretrained = {json.dumps(str(taught.path))}"
+    settings = "\n".join(f"{key} = {json.dumps(value)}" for key, value in quick.items())
+    variants = "with = {}\nwithout.set = { fusion.encoder = false }"
+    (tmp_path / "trial.toml").write_text(
+        f'data = "all.jsonl"\nseeds = [1]\n{paths}\n[set]\n{settings}\n[variants]\n{variants}\n'
+    )
+    nerle.experiment(tmp_path / "trial.toml", jobs=1)
+    models = (StoredTagger.open(file.parent) for file in (tmp_path / "trial/models").rglob("network.onnx"))
+    assert sorted(model.recipe.fusion.encoder for model in models) == [False, True]
 
 
 def test_an_interrupted_run_does_not_read_the_teacher_again(raw_file, bert, tmp_path, monkeypatch):
     from nerle.training.transformer import TransformerStates
 
-    monkeypatch.setattr(encoder_examples, "_GROUP_CHARACTERS", 4_000)
+    monkeypatch.setattr(imitation, "_FIRST_GROUP", 3_000)
     read, calls = TransformerStates.__call__, []
 
     def interrupted_once(self, job):
         calls.append(tuple(job.texts))
-        if len(calls) == 3:
+        if len(calls) == 4:
             raise KeyboardInterrupt
         return read(self, job)
 
     monkeypatch.setattr(TransformerStates, "__call__", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         nerle.pretrain(raw_file, tmp_path / "new", teacher=bert, settings=SMALL)
+    first, second, third = calls[1:]
+    calls.clear()
+    monkeypatch.setattr(imitation, "batches_in_step", lambda: 4)  # as if there were now more processes
     whole = Pretrained.open(nerle.pretrain(raw_file, tmp_path / "new", teacher=bert, settings=SMALL))
-    assert len(calls) == len(set(calls)) + 1
+    assert calls[:2] == [first, third] and second not in calls  # the first also gives the principal components
     assert whole.has_language_model and whole.results["encoder"]["error"] < 30
 
 
 def test_a_token_has_the_mean_of_its_subwords_states(bert):
     from nerle.training.transformer import TransformerStates
 
-    teacher = TransformerStates(str(bert), CPU, layer=0, width=4, sample=TEXTS)
+    teacher = TransformerStates(str(bert), CPU, layer=0)
     inputs = transformers.AutoTokenizer.from_pretrained(bert)("王 met", return_tensors="pt")
     subwords = transformers.AutoModel.from_pretrained(bert)(**inputs, output_hidden_states=True).hidden_states[2][0]
     job = TaggingJob(["王 met"], Vocabulary(fold_case=False), 1)
     expected = torch.stack([subwords[1], subwords[2:5].mean(0)]).detach()
-    np.testing.assert_allclose(teacher._states(job)[1:3], expected, atol=1e-5)
-    sample = TaggingJob(TEXTS, Vocabulary(fold_case=False), 1)
-    assert np.square(teacher(sample)[sample.tokens.stream > 0]).mean() == pytest.approx(1, abs=0.01)
+    np.testing.assert_allclose(teacher(job)[1:3], expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("share", [0.02, 0.25])
+def test_a_second_stage_with_a_teacher_starts_where_the_first_ended(taught, bert, tmp_path):
+    other = tmp_path / "other.txt"
+    other.write_text("".join(f"{document.text}\n" for document in invented_documents(300, seed=11)), "utf-8")
+    settings = SMALL | {"imitation.epochs": 1, "imitation.learning_rate": 1e-6}
+    second = nerle.pretrain(other, tmp_path / "second", start_from=taught.path, teacher=bert, settings=settings)
+    assert Pretrained.open(second).results["encoder"]["error"] < taught.results["encoder"]["error"] + 10
+
+
+@pytest.mark.parametrize("share", [0.025, 0.25])
 def test_sentences_with_rare_words_are_preferred(share):
     vocabulary = Vocabulary(fold_case=True, keys=["the", "end", *map(str, range(500)), "rare"])
-    texts = ["the end the end", "the end the end", "the rare rare end"] * 1_000
-    groups = encoder_examples.choose_sentences(texts, vocabulary, share, np.random.default_rng(0))
-    chosen = [sentence for group in groups for sentence in group]
-    assert len(chosen) == pytest.approx(share * len(texts), abs=1)
+    texts = ["", "the end the end", "", "the end the end", " ", "the rare rare end"] * 1_000
+    wanted = int(share * 12_000)
+    chosen = choose_sentences(texts, vocabulary, tokens=12_000, wanted=wanted, clock=start_clock(None), seed=0)
+    assert 4 * len(chosen) == wanted
     assert chosen.count("the rare rare end") > 0.9 * len(chosen)
 
 

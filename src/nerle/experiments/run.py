@@ -148,7 +148,9 @@ def _plan_runs(
                 r for r, g, _ in variants.values() if g == given and _vector_settings(r) == _vector_settings(recipe)
             ]
             lender = recipe if recipe.language_model.layers else max(alike, key=lambda r: r.language_model.layers > 0)
-            settings = (_vector_settings(lender), _changed(lender, "language_model", "pretraining"))
+            settings: tuple[object, ...] = (_vector_settings(lender), _changed(lender, "language_model", "pretraining"))
+            if lender.fusion.encoder:
+                settings += (_changed(lender, "encoder", "imitation"),)
             source = (checksums, raw_digests, settings, plan.pretraining_minutes)
             pretrained = output / "pretrained" / _digest(source)[:8]
             pretrainings[pretrained] = (lender, given)

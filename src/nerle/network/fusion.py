@@ -40,13 +40,13 @@ class FrozenStates(nn.Module):
         return super().train(False)
 
     def forward(self, batch: Batch) -> Tensor:
-        states = self.of_language_model(batch)
+        states = self._of_language_model(batch)
         if self.encoder is None:
             return states
         encoded = self.encoder(batch, states[-1] if self.layer_norm else _normalised(states[-1]))
         return torch.cat([_BESIDE_ENCODER * states, _ENCODER * encoded.expand(self.layers, -1, -1, -1)], -1)
 
-    def of_language_model(self, batch: Batch) -> Tensor:
+    def _of_language_model(self, batch: Batch) -> Tensor:
         stacks = [self.model(batch, direction)[-self.layers :] for direction in self.model.directions]
         layers = [
             torch.cat([repeat_to(states, self.model.width) for states in layer], -1)

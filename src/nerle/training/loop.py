@@ -1,4 +1,4 @@
-"""The one training loop, for the tagger and the language model, on a CPU or CUDA, in one process or many."""
+"""The one training loop, for every network, on a CPU or CUDA, in one process or many."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence

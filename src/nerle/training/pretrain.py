@@ -72,7 +72,7 @@ def pretrain(
         start = Pretrained.imported(resolved)
     if teacher is not None and not resolved.language_model.layers:
         raise NerleError("--teacher needs a language model, and language_model.layers is 0. Drop one or the other.")
-    transformer = None if teacher is None else open_transformer(str(teacher), text.texts(), resolved)
+    transformer = None if teacher is None else open_transformer(str(teacher), resolved)
     inputs = {
         "teacher": teacher and str(teacher),
         "raw text": text.digests(),

@@ -1,7 +1,7 @@
 """A Hugging Face model, read at nerle's tokens."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ from nerle.arrays import Floats, Ints, ranges
 from nerle.errors import NerleError
 from nerle.runtime.batching import plan_batches
 from nerle.runtime.tagging import TaggingJob
-from nerle.text.vocabulary import Vocabulary
 from nerle.training.device import Device
 
 _MOST_SUBWORDS, _OVERLAP = 512, 32
@@ -36,7 +35,7 @@ def loading(name: str) -> Iterator[None]:
     transformers.logging.set_verbosity(logging.ERROR)  # it would list every weight that is left unused
     try:
         yield
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, ImportError) as error:
         cause = str(error).partition("\n")[0]
         raise NerleError(f"{name} is neither a folder nor a Hugging Face model that loads ({cause}).") from None
     finally:
@@ -49,6 +48,11 @@ class Transformer:
             self._tokeniser: Any = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         if self._tokeniser.pad_token is None or model.config.is_encoder_decoder:
             raise NerleError(f"{name} is made for writing text. Give a model that reads it, such as a BERT.")
+        if not self._tokeniser.is_fast:
+            raise NerleError(f"{name}'s tokeniser cannot say where its subwords lie. Give a model with a fast one.")
+        # RoBERTa keeps two of its positions for padding.
+        positions = getattr(model.config, "max_position_embeddings", _MOST_SUBWORDS) - 2
+        self._longest = min(self._tokeniser.model_max_length, positions, _MOST_SUBWORDS)
         self._model, self._device = model.to(device.where).eval(), device
 
     def read(self, job: TaggingJob) -> Iterator[Window]:
@@ -68,12 +72,11 @@ class Transformer:
         """For each window: its text's number, and its subwords' offsets and outputs."""
         if not texts:
             return
-        longest = min(self._tokeniser.model_max_length, _MOST_SUBWORDS)
         windows = self._tokeniser(
             texts,
             truncation=True,
-            max_length=longest,
-            stride=min(_OVERLAP, longest // 4),
+            max_length=self._longest,
+            stride=min(_OVERLAP, self._longest // 4),
             return_overflowing_tokens=True,
             return_offsets_mapping=True,
         )
@@ -96,9 +99,9 @@ class Transformer:
 
 
 class TransformerStates:
-    """One layer's states, each token's the mean of its subwords', along the directions in which they vary most."""
+    """One layer's states, each token's the mean of its subwords'."""
 
-    def __init__(self, name: str, device: Device, *, layer: int, width: int, sample: Sequence[str]) -> None:
+    def __init__(self, name: str, device: Device, layer: int) -> None:
         """With `layer` 0 it is two thirds of the way up, where a transformer knows most about names."""
         with loading(name):
             config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
@@ -109,23 +112,11 @@ class TransformerStates:
             config.num_hidden_layers = layer or round(2 * layers / 3)
             kind = torch.bfloat16 if device.bfloat16 else torch.float32
             model = transformers.AutoModel.from_pretrained(name, config=config, dtype=kind, trust_remote_code=False)
-        self._transformer, self._hidden = Transformer(name, model, device), config.hidden_size
-
-        job = TaggingJob(sample, Vocabulary(fold_case=False), 1)
-        states = self._states(job)[job.tokens.stream > 0]
-        self._mean, spread = states.mean(0), states.std(0) + 1e-6
-        standard = (states - self._mean) / spread
-        variances, axes = np.linalg.eigh(standard.T @ standard / len(standard))
-        axes = axes[:, ::-1][:, :width] / spread[:, None] / np.sqrt(variances[-width:].sum() / width + 1e-9)
-        self._axes = np.pad(axes, ((0, 0), (0, width - axes.shape[1])))
+        self._transformer, self._width = Transformer(name, model, device), config.hidden_size
 
     def __call__(self, job: TaggingJob) -> Floats:
-        """[place in the stream, width], with a mean square of 1."""
-        projected: Floats = (self._states(job) - self._mean) @ self._axes
-        return projected
-
-    def _states(self, job: TaggingJob) -> Floats:
-        states = np.zeros((len(job.tokens.stream), self._hidden), np.float32)
+        """[place in the stream, width]"""
+        states = np.zeros((len(job.tokens.stream), self._width), np.float32)
         for outputs, places, firsts, stops in self._transformer.read(job):
             subwords = np.arange(len(outputs))
             is_part = (firsts[:, None] <= subwords) & (subwords < stops[:, None])
