@@ -7,12 +7,21 @@ from nerle.runtime.weights import pack_weights
 from nerle.scoring.metrics import Scores
 
 _BUNDLED = Path(__file__).parent.parent / "src" / "nerle" / "bundled"
-#: `student-small` for a language with spaces, narrowed to fit 2.4 MB.
+#: `student-small` for a language with spaces, narrowed to be small.
 WORD_STUDENT = {
     "vocabulary": {"most_words": 22_000, "most_affixes": 14_000},
     "vectors.width": 40,
     "tagger": {"embedding_width": 40, "word_dropout": 0.15},
     "training.learning_rate": 0.008,
+}
+# To fit 45 MB, these tables take half the room. Dev F1 shows no loss beyond noise.
+_WORD_TABLES = ("tokens.words.keys.weight", "tokens.words.affixes.weight")
+_IN_FOUR_BITS = {
+    ("model", "zh"): ("tokens.bigrams.weight",),
+    ("model", "zh-tiny"): ("tokens.bigrams.weight",),
+    ("model", "mn-Cyrl"): _WORD_TABLES,
+    ("model", "mn-Mong"): _WORD_TABLES,
+    ("pretraining", "mn-Cyrl"): (*_WORD_TABLES, "vectors.keys"),
 }
 
 
@@ -24,14 +33,11 @@ def description_of(folder: Folder) -> Description:
     return Description(**folder.manifest.model_dump(include=set(Description.model_fields)))
 
 
-def bundle(folder: Path, kind: Kind, name: str, *, four_bits: tuple[str, ...] = ()) -> None:
-    """Writes over the old files, so that the card beside them stays. The curve's picture is not worth its room.
-
-    The tables that `four_bits` names are stored in half the room.
-    """
+def bundle(folder: Path, kind: Kind, name: str) -> None:
+    """Writes over the old files, so that the card beside them stays. The curve's picture is not worth its room."""
     made = open_folder(folder, kind)
     files = {NETWORK: made.read(NETWORK)} if kind == "model" else {}
-    files[WEIGHTS] = pack_weights(made.weights(), int8=True, also_four_bits=four_bits)
+    files[WEIGHTS] = pack_weights(made.weights(), int8=True, also_four_bits=_IN_FOUR_BITS.get((kind, name), ()))
     write_folder(_BUNDLED / kind / name, description_of(made), made.vocabulary(), files)
 
 

@@ -1,6 +1,6 @@
 """Rebuilds the bundled pretraining and model for Mongolian in Cyrillic, and scores the model.
 
-Each stage that has finished is kept in --work.
+It needs the hugging-face extra. Each stage that has finished is kept in --work.
 """
 
 import argparse
@@ -11,7 +11,7 @@ from bundling import WORD_STUDENT, bundle, is_made, summary
 import nerle
 from nerle.formats import read_texts
 
-# The default recipe, narrowed to fit 5 MB.
+# The default recipe, narrowed to be small.
 PRETRAINING = {
     "vocabulary.raw_min_count": 6,
     "vocabulary.most_affixes": 14_000,
@@ -22,6 +22,11 @@ PRETRAINING = {
     "language_model.dropout": 0.25,
     "language_model.word_dropout": 0.15,
     "pretraining.epochs": 8,
+}
+TRANSFORMER = "FacebookAI/xlm-roberta-base"
+ENCODER = {
+    "encoder": {"width": 192, "embedding_width": 64, "outputs": 192, "word_dropout": 0.1},
+    "imitation.epochs": 10,
 }
 
 
@@ -39,19 +44,22 @@ def main() -> None:
     arguments = parser.parse_args()
     data, raw = arguments.data / "mn-Cyrl", arguments.data / "mn-Cyrl/raw.txt.gz"
     train, dev, test = (data / f"news.{part}.jsonl.gz" for part in ("train", "dev", "test"))
-    pretraining, teacher, student = (arguments.work / name for name in ("pretraining", "teacher", "student"))
+    names = ("pretraining", "with-encoder", "teacher", "student")
+    pretraining, with_encoder, teacher, student = (arguments.work / name for name in names)
     if not is_made(pretraining):
         nerle.pretrain(raw, pretraining, settings=PRETRAINING)
+    if not is_made(with_encoder):
+        nerle.pretrain(raw, with_encoder, start_from=pretraining, teacher=TRANSFORMER, settings=ENCODER)
     if not is_made(teacher):
         nerle.train(train, teacher, dev=dev, pretrained=pretraining)
     if not is_made(student):
         nerle.distill(
             teacher, student, raw=raw, labelled=train, dev=dev, settings=WORD_STUDENT | {"training.epochs": 7}
         )
-    bundle(pretraining, "pretraining", "mn-Cyrl")
+    bundle(with_encoder, "pretraining", "mn-Cyrl")
     bundle(student, "model", "mn-Cyrl")
-    print(f"Test: {summary(nerle.evaluate(test, student))}")
-    print(f"Raw lines with commas: {describe_commas(nerle.load(student), raw)}")
+    print(f"Test: {summary(nerle.evaluate(test, 'mn-Cyrl'))}")
+    print(f"Raw lines with commas: {describe_commas(nerle.load('mn-Cyrl'), raw)}")
 
 
 if __name__ == "__main__":

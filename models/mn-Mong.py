@@ -48,7 +48,7 @@ def train_model(data: Path, corpus: Path, work: Path) -> None:
         nerle.distill(teacher, work / "model", raw=raw, labelled=labelled, dev=dev, settings=settings)
 
 
-def report(data: Path, corpus: Path, model: Path) -> None:
+def report(data: Path, corpus: Path) -> None:
     speech = labelled_speech(data / "mn-Mong")
     tests = {
         "Converted news, test": read_labelled(labelled_path(corpus, "test")),
@@ -56,7 +56,7 @@ def report(data: Path, corpus: Path, model: Path) -> None:
         "Real speech, all labelled lines": speech,
     }
     for name, documents in tests.items():
-        print(f"{name} ({len(documents):,} lines): {summary(nerle.evaluate(documents, model))}")
+        print(f"{name} ({len(documents):,} lines): {summary(nerle.evaluate(documents, 'mn-Mong'))}")
 
 
 def main() -> None:
@@ -74,7 +74,7 @@ def main() -> None:
     train_model(data, corpus, work)
     bundle(work / "pretraining", "pretraining", "mn-Mong")
     bundle(work / "model", "model", "mn-Mong")
-    report(data, corpus, work / "model")
+    report(data, corpus)
 
 
 if __name__ == "__main__":
