@@ -11,8 +11,8 @@ from nerle.network.dropout import Dropout
 from nerle.network.encoder import Encoder
 from nerle.network.language_model import LanguageModel
 
-# The encoder's output is narrower than the states beside it and tells more, so it is made to weigh more.
-_ENCODER, _BESIDE_ENCODER = 2.0, 0.5
+# The encoder's output tells more than the wider states beside it, which a few sentences would overfit.
+_ENCODER, _BESIDE_ENCODER = 2.0, 0.2
 
 
 def repeat_to(vectors: Tensor, width: int) -> Tensor:
