@@ -27,7 +27,6 @@ SETS = {
     "msra2000": ("zh/msra.train2000.conll.gz", "zh/msra.{}.conll.gz"),
     "medical": ("zh/medical.train.conll.gz", "zh/medical.{}.conll.gz"),
     "mn-Cyrl": ("mn-Cyrl/news.train.jsonl.gz", "mn-Cyrl/news.{}.jsonl.gz"),
-    "afresh": ("mn-Cyrl/news.train.jsonl.gz", "mn-Cyrl/news.{}.jsonl.gz"),
     "msra": ("zh/msra.train.conll.gz", "zh/msra.{}.conll.gz"),
 }
 
@@ -36,8 +35,7 @@ def run(data: Path, name: str, seed: int) -> dict[str, float]:
     train, others = SETS[name]
     with TemporaryDirectory() as folder:
         began = time.process_time()
-        options = {"dev": data / others.format("dev"), "pretrained": "none" if name == "afresh" else None}
-        ner = nerle.train(data / train, Path(folder, "model"), seed=seed, **options)
+        ner = nerle.train(data / train, Path(folder, "model"), dev=data / others.format("dev"), seed=seed)
         seconds = time.process_time() - began
         dev = open_folder(Path(folder, "model"), "model").manifest.results["dev"]["f1"]
     f1 = nerle.evaluate(data / others.format("test"), ner).f1
