@@ -12,9 +12,6 @@ from modern_chinese import modernise
 from traditional import add_traditional_characters
 
 import nerle
-from nerle.formats import read_texts
-from nerle.training.clock import start_clock
-from nerle.training.rare_sentences import choose_sentences
 
 PRETRAINING = {"pretraining.weight_decay": 0.03, "vocabulary.most_phrases": 110_000}
 TRANSFORMER = "google-bert/bert-base-chinese"
@@ -28,16 +25,6 @@ WIDE_TEACHER = TEACHER | {
     "training.batch_tokens": 4_096,
 }
 STUDENT = {"training.batch_tokens": 16_384, "training.learning_rate": 0.01}
-LAST_LESSONS = {"training.batch_tokens": 4_096, "training.epochs": 3}
-RAW_TOKENS, LAST_TOKENS = 53_572_997, 5_000_000
-
-
-def teach_further(student: Path, teacher: Path, output: Path, *, raw: list[Path], train: Path, dev: Path) -> None:
-    """This teacher is slow, so it reads only a part of the text."""
-    texts, vocabulary = (document.text for document in read_texts(raw)), nerle.load(teacher).vocabulary
-    chosen = choose_sentences(texts, vocabulary, tokens=RAW_TOKENS, wanted=LAST_TOKENS, clock=start_clock(None), seed=1)
-    (file := output.with_suffix(".txt")).write_text("\n".join(chosen), "utf-8")
-    nerle.distill(teacher, output, raw=file, labelled=train, dev=dev, start_from=student, settings=LAST_LESSONS)
 
 
 def main() -> None:
@@ -64,23 +51,16 @@ def main() -> None:
         if not is_made(work / name):
             options = {"labelled": train, "dev": dev, "size": size, "settings": STUDENT, "minutes": 7.9 * slower}
             nerle.distill(teachers, work / name, raw=raw, **options)
-
-    with_encoder, best, further = work / "with-encoder", work / "best-teacher", work / "zh-further"
-    if not is_made(with_encoder):
-        add_traditional_characters(pretraining, "pretraining")
-        nerle.pretrain(raw, with_encoder, start_from=pretraining, teacher=TRANSFORMER, settings=IMITATION)
-    if not is_made(best):
-        nerle.train(train, best, dev=dev, pretrained=with_encoder, seed=1)
-    if not is_made(further):
-        teach_further(work / "zh", best, further, raw=raw, train=train, dev=dev)
-
-    bundle(with_encoder, "pretraining", "zh")
-    for name, student, labeller in (("zh", further, further), ("zh-tiny", work / "zh-tiny", work / "zh")):
         modern = work / f"{name}-modern"
-        modernise(student, labeller, modern, train=train, dev=dev, raw=raw[0])
+        modernise(work / name, work / "zh", modern, train=train, dev=dev, raw=raw[0])
         add_traditional_characters(modern, "model")
         bundle(modern, "model", name)
         print(f"{name}: {summary(nerle.evaluate(test, name))}")
+
+    if not is_made(with_encoder := work / "with-encoder"):
+        add_traditional_characters(pretraining, "pretraining")
+        nerle.pretrain(raw, with_encoder, start_from=pretraining, teacher=TRANSFORMER, settings=IMITATION)
+    bundle(with_encoder, "pretraining", "zh")
 
 
 if __name__ == "__main__":
