@@ -11,7 +11,7 @@ from nerle import NerleError
 from nerle.network.fusion import FrozenStates
 from nerle.runtime.tagging import TaggingJob
 from nerle.text.vocabulary import Vocabulary
-from nerle.training import imitation
+from nerle.training import clock, imitation, loop
 from nerle.training.clock import start_clock
 from nerle.training.device import Device
 from nerle.training.pretrained import Pretrained
@@ -138,6 +138,31 @@ def test_an_interrupted_run_does_not_read_the_teacher_again(raw_file, bert, tmp_
     whole = Pretrained.open(nerle.pretrain(raw_file, tmp_path / "new", teacher=bert, settings=SMALL))
     assert calls[:2] == [first, third] and second not in calls  # the first also gives the principal components
     assert whole.has_language_model and whole.results["encoder"]["error"] < 30
+
+
+def test_reading_the_teacher_leaves_time_to_learn(taught, raw_file, bert, tmp_path, monkeypatch):
+    """On a clock that the teacher moves by a second for 150 characters, and a step by a second."""
+    from nerle.training.transformer import TransformerStates
+
+    now, read, train_step = [0.0], TransformerStates.__call__, loop._Loop._train
+
+    def timed_read(self, job):
+        now[0] += sum(map(len, job.texts)) / 150
+        return read(self, job)
+
+    def timed_step(self, step):
+        steps.append(now[0])
+        now[0] += 1
+        train_step(self, step)
+
+    steps = []
+    monkeypatch.setattr(clock, "now", lambda: now[0])
+    monkeypatch.setattr(imitation, "_FIRST_GROUP", 1_500)
+    monkeypatch.setattr(TransformerStates, "__call__", timed_read)
+    monkeypatch.setattr(loop._Loop, "_train", timed_step)
+    settings = SMALL | {"imitation.epochs": 0}
+    nerle.pretrain(raw_file, tmp_path / "next", start_from=taught.path, teacher=bert, settings=settings, minutes=2)
+    assert 20 < steps[0] <= 0.35 * 120 and 108 <= now[0] <= 120
 
 
 def test_a_token_has_the_mean_of_its_subwords_states(bert):

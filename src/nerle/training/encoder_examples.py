@@ -60,11 +60,13 @@ def store_examples(
     clock: Clock,
 ) -> list[StoredBatch]:
     """As many of the jobs as there is time for, a file each. An interrupted run's files are used again."""
-    ended = workspace.path / "examples.ended"
+    ended, last_seconds = workspace.path / "examples.ended", 0.0
     with progress_bar("Reading the teacher") as show:
         for number, make_job in enumerate(jobs):
-            if ended.exists() or (number and clock.left < 0):
+            # A job may be twice the size of the one before.
+            if ended.exists() or (number and clock.left < 2 * last_seconds):
                 break
+            began = clock.elapsed
             if not (file := workspace.path / f"examples-{number:06}.safetensors").exists():
                 job = make_job()
                 arrays_of = partial(_arrays, job, states, teacher(job), device)
@@ -73,6 +75,7 @@ def store_examples(
                 named = {f"{batch}/{name}": array for batch, part in enumerate(parts) for name, array in part.items()}
                 write_whole(file, safetensors.torch.save(named))
                 workspace.record_time()
+            last_seconds = clock.elapsed - began
             show((number + 1) / len(jobs))
     ended.touch()
     return [batch for file in sorted(workspace.path.glob("examples-*.safetensors")) for batch in _batches_in(file)]
