@@ -90,7 +90,7 @@ def _over_http(model: str, file: Path, characters: int) -> Cost:
 def _by_model(data: Path, work: Path) -> Iterator[list[object]]:
     trained = work / "default"
     command("train", data / "zh/msra.train500.conll.gz", "--set", "training.epochs=2", "-o", trained)
-    for name, model, file, most in [*TAGGED, ("MSRA", str(trained), TAGGED[0][2], 200_000)]:
+    for name, model, file, most in [*TAGGED, ("MSRA", str(trained), TAGGED[0][2], 100_000)]:
         sample = (model, data / file, most)
         characters, operations, call = apart(_size, *sample)
         many, huge = apart(piped, *sample), apart(_huge, *sample)
